@@ -6,14 +6,14 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml._kernels.compiler import tight_kernel
-from stream_xml._kernels.index import NODE_BITS, Index, Sums, entry_of, list_slots, weakest_slot, width_of
+from stream_xml._kernels.index import Sums
+from stream_xml._kernels.index_ascent import ascend_index
 from stream_xml._kernels.linear import DENSE_NODES, Weights, row_of
 from stream_xml._kernels.machine import prefetch
+from stream_xml._kernels.moves import Moves
 from stream_xml._kernels.tree import ROOT, Tree
 from stream_xml._kernels.tuning import Tuning
 from stream_xml._kernels.vocabulary import Vector
-
-_FOUNDING_STEP = 0.1  # times the document's weight
 
 
 class Squares(NamedTuple):
@@ -22,15 +22,6 @@ class Squares(NamedTuple):
     cells: Floats
     biases: Floats
     slots: Floats
-
-
-class Moves(NamedTuple):
-    """The nodes that one step touches."""
-
-    nodes: Ints
-    steps: Floats  # beside `nodes`
-    seen: Ints  # beside `nodes`: the last feature that had an entry for it
-    places: Ints  # by node: one more than its place in `nodes`. All 0 between steps
 
 
 @tight_kernel
@@ -90,44 +81,7 @@ def ascend(
             squares.cells[cell] += slope * slope
             weights.cells[cell] += rate * slope / np.sqrt(damping + squares.cells[cell])
     if sparse:
-        _ascend_index(weights.sparse, squares.slots, vector, moves, sparse, importance, tuning, sums)
-
-
-@tight_kernel
-def _ascend_index(
-    index: Index,
-    squares: Floats,
-    vector: Vector,
-    moves: Moves,
-    count: int,
-    importance: float,
-    tuning: Tuning,
-    sums: Sums,
-) -> None:
-    """Every entry that exists moves. Only a large step up makes new ones."""
-    rate, damping = np.float32(tuning.rate), np.float32(tuning.damping)
-    for move in range(count):
-        moves.places[moves.nodes[move]], moves.seen[move] = move + 1, -1
-    for feature in range(vector.sizes[1]):
-        key, value, documents = vector.keys[feature], vector.values[feature], vector.counts[feature]
-        width = width_of(documents)
-        for place in range(list_slots(index, key, width, sums.slots)):
-            slot = np.uint32(sums.slots[place])
-            move = moves.places[np.uint32(index.entries[slot] & NODE_BITS)] - 1
-            if move >= 0:
-                moves.seen[move], slope = feature, moves.steps[move] * value
-                squares[slot] += slope * slope
-                index.weights[slot] += rate * slope / np.sqrt(damping + squares[slot])
-        for move in range(count):
-            if moves.steps[move] > _FOUNDING_STEP * importance and moves.seen[move] != feature:
-                free, slope = weakest_slot(index, key, width, moves.nodes[move]), moves.steps[move] * value
-                weight = rate * slope / np.sqrt(damping + slope * slope)
-                # A feature never seen before may never come again, so it takes only a free slot.
-                if abs(weight) * (2 if documents else 0) >= abs(index.weights[free]):
-                    index.entries[free], index.weights[free] = entry_of(key, moves.nodes[move]), weight
-                    squares[free] = slope * slope
-    for move in range(count):
-        moves.places[moves.nodes[move]] = 0
+        ascend_index(weights.sparse, squares.slots, vector, moves, sparse, importance, tuning, sums)
 
 
 @tight_kernel

@@ -6,7 +6,6 @@ import numpy as np
 
 from stream_xml._kernels.answers import Answers, answer_multi, answer_single
 from stream_xml._kernels.arrays import Bools, Doubles, Floats, Ints, Longs
-from stream_xml._kernels.ascent import Moves
 from stream_xml._kernels.calibration import (
     CROWDING,
     HIGH,
@@ -20,6 +19,7 @@ from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.index import Sums
 from stream_xml._kernels.likelihood import believe, condition, sigmoid
 from stream_xml._kernels.linear import DENSE_NODES, Weights, score, sum_up
+from stream_xml._kernels.moves import Moves
 from stream_xml._kernels.rows import Lists, SparseRows
 from stream_xml._kernels.shortlist import Proposals, propose, shortlist
 from stream_xml._kernels.tree import ROOT, Tree

@@ -4,10 +4,10 @@ import threading
 
 import numpy as np
 
-from stream_xml._kernels.ascent import Moves
 from stream_xml._kernels.calibration import COEFFICIENTS
 from stream_xml._kernels.index import WIDEST, Sums
 from stream_xml._kernels.machine import LANES
+from stream_xml._kernels.moves import Moves
 from stream_xml._kernels.ranking import Workspace
 from stream_xml._kernels.shortlist import PROPOSED, Proposals
 from stream_xml._kernels.vocabulary import empty_vector
