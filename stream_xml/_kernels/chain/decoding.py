@@ -6,10 +6,10 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Bytes, Floats, Ints, Longs
 from stream_xml._kernels.chain.inference import NEVER, forward_backward, link, viterbi
-from stream_xml._kernels.chain.lanes import LANES, load, spread, store
 from stream_xml._kernels.chain.scoring import MAX_TAGS, Chain, link_scores, score_tokens
 from stream_xml._kernels.chain.traits import describe
 from stream_xml._kernels.compiler import kernel
+from stream_xml._kernels.lanes import LANES, load, spread, store
 
 # The best F1 takes a span at well under even odds, so the likeliest path alone would miss many.
 _SPAN_BONUS = 1.0

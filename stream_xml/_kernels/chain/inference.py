@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
-from stream_xml._kernels.chain.lanes import LANES, Lanes, exp, larger, largest, load, spread, store, total
 from stream_xml._kernels.compiler import kernel, tight_kernel
+from stream_xml._kernels.lanes import LANES, Lanes, exp, larger, largest, load, spread, store, total
 
 NEVER = -1e9
 FORBIDDEN = -1e4  # of a link or a first tag: still better than `NEVER`, should evidence insist on it

@@ -13,10 +13,10 @@ from stream_xml._kernels.chain.inference import (
     forward_backward,
     link,
 )
-from stream_xml._kernels.chain.lanes import LANES, Lanes, load, root, smaller, store, total
 from stream_xml._kernels.chain.scoring import MAX_TAGS, Chain, Features, link_scores, score_tokens
 from stream_xml._kernels.chain.shares import Shares, count_tags, sum_of, tilt
 from stream_xml._kernels.compiler import kernel, tight_kernel
+from stream_xml._kernels.lanes import LANES, Lanes, load, root, smaller, store, total
 from stream_xml._kernels.random import RandomState, below
 
 _DROPOUT = 0.2

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints, Keys
-from stream_xml._kernels.chain.lanes import LANES, load, store
 from stream_xml._kernels.chain.traits import CAPITAL, GUESS, MARGIN, SMALL, USUAL_CASE, WORD
 from stream_xml._kernels.compiler import kernel, tight_kernel
+from stream_xml._kernels.lanes import LANES, load, store
 
 SLOTS = 1 << 17
 SIDE = 2 * LANES  # tags beyond this many share columns

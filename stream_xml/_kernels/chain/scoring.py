@@ -11,7 +11,6 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints, Keys
 from stream_xml._kernels.chain.inference import NEVER
-from stream_xml._kernels.chain.lanes import LANES, load, root, store
 from stream_xml._kernels.chain.lexicon import SIDE, Lexicon, keep_company, look_up
 from stream_xml._kernels.chain.traits import (
     AFFIX,
@@ -30,6 +29,7 @@ from stream_xml._kernels.chain.traits import (
     WORD,
 )
 from stream_xml._kernels.compiler import kernel, tight_kernel
+from stream_xml._kernels.lanes import LANES, load, root, store
 from stream_xml._kernels.machine import prefetch
 
 MAX_TAGS = 256

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from stream_xml._kernels.chain.inference import FORBIDDEN, NEVER
-from stream_xml._kernels.chain.lanes import LANES
 from stream_xml._kernels.chain.scoring import MAX_TAGS
+from stream_xml._kernels.lanes import LANES
 from stream_xml.errors import UsageError
 from stream_xml.taxonomy import Taxonomy
 

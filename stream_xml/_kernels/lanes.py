@@ -1,6 +1,6 @@
 """Sixteen floats as one value, which LLVM maps to whatever vector registers the machine has.
 
-A row of tags is too short for the compiler to vectorize a loop over it, so the chain's kernels say it
+A row of labels is too short for the compiler to vectorize a loop over it, so the kernels say it
 themselves. A row's width is a multiple of `LANES`.
 """
 
