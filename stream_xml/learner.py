@@ -18,6 +18,7 @@ from stream_xml.parts import Parts
 from stream_xml.predictions import Prediction, Request
 from stream_xml.prior import Prior
 from stream_xml.rebuild.books import NEWS, Rebuilt, hand_over
+from stream_xml.rebuild.brief import Brief
 from stream_xml.rebuild.history import History
 from stream_xml.restructuring import Change, Restructuring, take_up
 from stream_xml.retained import Document, Retained
@@ -214,14 +215,18 @@ class Learner:
         """Whether its task and its scorer call for rebuilds."""
         return isinstance(self.trainer, ClassificationTrainer) and self.model.settings.scorer != "linear"
 
+    def brief(self) -> Brief:
+        """All that a rebuild needs, for another thread or process."""
+        assert isinstance(self.trainer, ClassificationTrainer)
+        return Brief.of(self.model, self.trainer, self._documents, self.history)
+
     def rebuild(self, threads: int | None = None) -> Rebuilt:
         """Builds scorers from the retained documents, and changes nothing until the result is adopted."""
-        assert isinstance(self.trainer, ClassificationTrainer)
-        return Rebuilt.run(self.model, self.trainer, self._documents, self.history, threads or cores())
+        return Rebuilt.run(self.brief(), threads or cores())
 
     def adopt(self, rebuilt: Rebuilt) -> None:
         self.model.predictor.blend, self.model.last_rebuild, self._news = rebuilt.blend, rebuilt.report, []
-        self.history.record(rebuilt.report, rebuilt.labels, rebuilt.serial)
+        self.history.record(rebuilt.report, rebuilt.progress)
 
     def warm_up(self) -> None:
         """Compiles or loads the kernels, and changes nothing."""

@@ -1,7 +1,11 @@
 """Rearranging sparse rows."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_xml._kernels.arrays import Longs
 from stream_xml._kernels.compiler import kernel
 from stream_xml._kernels.rows import SparseRows
 
@@ -21,6 +25,16 @@ def compact(rows: SparseRows, out: SparseRows) -> None:
         for entry in range(np.uint64(first), np.uint64(count)):
             out.values[entry] *= scale
         out.starts[row + 1] = count
+
+
+@kernel
+def gather(entries: NDArray[Any], firsts: Longs, starts: Longs) -> NDArray[Any]:
+    """Ranges of `entries`, end to end: each from one of `firsts`, to lie between two of `starts`."""
+    out = np.empty(starts[-1], entries.dtype)
+    for row in range(len(firsts)):
+        for entry in range(starts[row], starts[row + 1]):
+            out[np.uint64(entry)] = entries[np.uint64(entry + firsts[row] - starts[row])]
+    return out
 
 
 @kernel

@@ -1,6 +1,6 @@
 """What rebuilds have come to, as a snapshot keeps it."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
@@ -46,27 +46,41 @@ class Report(Struct, frozen=True):
         )
 
 
+class Progress(NamedTuple):
+    """How far the learner had come when a rebuild began."""
+
+    labels: int
+    serial: int  # of the newest document
+    requests: int
+
+
 class History(Struct):
     labels: int = 0  # documents and feedback that have brought evidence
     labels_rebuilt: int = 0  # of those, how many the last rebuild had
     serial: int = 0  # of the newest document that it had
-    is_wanted: bool = False  # whatever the schedule says
+    requests: int = 0  # for a rebuild, whatever the schedule says
+    requests_met: int = 0
     verdicts: dict[str, int] = {}
     failures: dict[str, int] = {}  # by scorer: how many times in a row it was of no help
     rests: dict[str, int] = {}  # by scorer: how many more rebuilds go without it
 
+    @property
+    def is_wanted(self) -> bool:
+        """A request that comes while a rebuild runs is not met by that one."""
+        return self.requests > self.requests_met
+
     def ask(self) -> None:
         """For a rebuild at once, in which every scorer has a new chance."""
-        self.is_wanted, self.rests = True, {}
+        self.requests, self.rests = self.requests + 1, {}
 
-    def record(self, report: Report, labels: int, serial: int) -> None:
+    def record(self, report: Report, progress: Progress) -> None:
         """A scorer that does not help sits out no rebuild the first time, then 1, 3, 7 and 8."""
-        self.labels_rebuilt, self.serial, self.is_wanted = labels, serial, False
+        self.labels_rebuilt, self.serial, self.requests_met = progress
         self.verdicts[report.verdict] = self.verdicts.get(report.verdict, 0) + 1
         self.rests = {name: left - 1 for name, left in self.rests.items() if left > 1}
         for name in report.weights:
             self.failures.pop(name, None)
         for name in report.dropped:
-            if failures := self.failures.get(name, 0):
+            if (failures := self.failures.get(name, 0)) and not self.is_wanted:
                 self.rests[name] = min(2**failures - 1, _LONGEST_REST)
             self.failures[name] = failures + 1

@@ -5,12 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from stream_xml._kernels.arrays import Bools, Doubles, Ints, Longs
-from stream_xml._kernels.rows import COMPLETE, FAILS, HOLDS, OR, Lists
+from stream_xml._kernels.rows import COMPLETE, FAILS, HOLDS, OR
 from stream_xml._kernels.tree import ROOT
 from stream_xml.corpus import Corpus, Documents
-from stream_xml.scorers.dense import take_rows
-from stream_xml.scorers.sparse import owners_of
-from stream_xml.storage import gathered
+from stream_xml.scorers.sparse import owners_of, take_rows
 
 _ENOUGH, _MOST = 600, 4000  # documents
 
@@ -47,12 +45,10 @@ def named_leaves(corpus: Corpus) -> tuple[Longs, Ints]:
 
 
 def subset(corpus: Corpus, rows: Longs) -> Corpus:
-    def lists(whole: Lists) -> Lists:
-        starts, places = gathered(whole.starts[rows], whole.starts[rows + 1])
-        return Lists(starts, whole.items[places])
-
-    documents = Documents(take_rows(corpus.documents.features, rows), lists(corpus.documents.words))
-    return corpus._replace(documents=documents, evidence=lists(corpus.evidence), weights=corpus.weights[rows])
+    features, words = corpus.documents
+    documents = Documents(take_rows(features, rows), take_rows(words, rows))
+    evidence = take_rows(corpus.evidence, rows)
+    return corpus._replace(documents=documents, evidence=evidence, weights=corpus.weights[rows])
 
 
 def truth_of(corpus: Corpus, candidates: Ints) -> tuple[Bools, Bools]:

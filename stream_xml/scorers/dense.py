@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from stream_xml._kernels.arrays import Floats, Ints, Longs
+from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml._kernels.best import find_best
 from stream_xml._kernels.products import add_product
 from stream_xml._kernels.rows import SparseRows
 from stream_xml.scorers.shards import cut, map_shards
 from stream_xml.scorers.sparse import transposed
-from stream_xml.storage import gathered
 
 
 def product(rows: SparseRows, dense: Floats, threads: int = 1) -> Floats:
@@ -17,11 +16,6 @@ def product(rows: SparseRows, dense: Floats, threads: int = 1) -> Floats:
     shards = cut(len(out), 1 if threads == 1 else 8 * threads)
     map_shards(lambda shard: add_product(rows, dense, out, shard.start, shard.stop), shards, threads)
     return out
-
-
-def take_rows(rows: SparseRows, places: Longs | Ints) -> SparseRows:
-    starts, entries = gathered(rows.starts[places], rows.starts[places + 1])
-    return SparseRows(starts, rows.columns[entries], rows.values[entries])
 
 
 def as_rows(dense: Floats) -> SparseRows:

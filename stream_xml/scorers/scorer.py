@@ -1,7 +1,7 @@
 """What every rebuilt scorer can do."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml.corpus import Corpus, Documents
@@ -16,6 +16,8 @@ class Ranking(NamedTuple):
 
 
 class Scorer(ABC):
+    starts_warm: ClassVar[bool] = False  # whether `build` has a use for `previous`
+
     @classmethod
     @abstractmethod
     def suits(cls, corpus: Corpus) -> bool:

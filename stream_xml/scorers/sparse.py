@@ -1,11 +1,16 @@
 """Selecting from sparse rows, and turning them."""
 
+from typing import Any, TypeVar, cast
+
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_xml._kernels.arrays import Bools, Floats, Ints, Longs
-from stream_xml._kernels.compact import compact, transpose
-from stream_xml._kernels.rows import SparseRows
+from stream_xml._kernels.compact import compact, gather, transpose
+from stream_xml._kernels.rows import Lists, SparseRows
 from stream_xml.scorers.columns import Columns
+
+Rows = TypeVar("Rows", SparseRows, Lists)
 
 
 def owners_of(starts: Longs) -> Longs:
@@ -18,12 +23,18 @@ def keep_entries(rows: SparseRows, kept: Bools) -> SparseRows:
     return SparseRows(np.searchsorted(places, rows.starts), rows.columns[places], rows.values[places])
 
 
+def take_rows(rows: Rows, places: Longs | Ints) -> Rows:
+    """Rows that lie together are not copied, since a corpus may fill much of the memory."""
+    bounds, *arrays = cast("tuple[NDArray[Any], ...]", rows)
+    firsts = bounds[places]
+    starts = np.append(0, np.cumsum(bounds[places + 1] - firsts))
+    if len(places) and (np.diff(places) == 1).all():
+        return type(rows)(starts, *(array[firsts[0] : firsts[0] + starts[-1]] for array in arrays))
+    return type(rows)(starts, *(gather(array, firsts, starts) for array in arrays))
+
+
 def keep_rows(rows: SparseRows, kept: Bools) -> SparseRows:
-    if kept.all():
-        return rows
-    lengths = np.diff(rows.starts)
-    entries = np.repeat(kept, lengths)
-    return SparseRows(np.append(0, np.cumsum(lengths[kept])), rows.columns[entries], rows.values[entries])
+    return take_rows(rows, np.flatnonzero(kept))
 
 
 def unit_rows(rows: SparseRows, columns: Columns) -> SparseRows:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stream_xml.scorers.columns import Columns
-from stream_xml.scorers.sparse import transposed, unit_rows
+from stream_xml.scorers.sparse import take_rows, transposed, unit_rows
 from tests.kernels.dense import random_matrix, sparse_rows
 
 MATRIX = random_matrix(30, 8)
@@ -19,3 +19,9 @@ def test_known_columns_are_kept_at_unit_length():
 
 def test_transposing_matches_the_dense_transpose():
     assert all(map(np.array_equal, transposed(sparse_rows(MATRIX), 8), sparse_rows(MATRIX.T)))
+
+
+@pytest.mark.parametrize("places", [[], [3, 4, 5], [29, 0, 7, 7]])
+def test_taking_rows_matches_the_dense_rows(places):
+    taken = take_rows(sparse_rows(MATRIX), np.int64(places))
+    assert all(map(np.array_equal, taken, sparse_rows(MATRIX[places])))

@@ -12,6 +12,7 @@ from stream_xml.outcome import Outcome, Rejection, Shed
 from stream_xml.parts import Part, Parts
 from stream_xml.predictions import Prediction
 from stream_xml.rebuild.books import Rebuilt
+from stream_xml.rebuild.brief import Brief
 from stream_xml.rebuild.history import Report
 
 # How far an inbox has read. Only the inbox knows what is in it; it is stored in the snapshot.
@@ -82,8 +83,8 @@ class Store(Protocol):
 class Rebuilder(Protocol):
     """Where scorers are rebuilt, one rebuild at a time."""
 
-    def start(self, parts: Parts) -> Future[Rebuilt]:
-        """Start to rebuild from a learner's parts. Never waits."""
+    def start(self, brief: Brief) -> Future[Rebuilt]:
+        """Never waits."""
 
     def cancel(self) -> None: ...
 

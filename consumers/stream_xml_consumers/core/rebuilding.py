@@ -43,7 +43,7 @@ class Rebuilding:
             if self._is_due(learner, read, is_behind, now):
                 log.info("Rebuilding from %s retained documents.", f"{learner.retained:,}")
                 self._started, self._read, self._is_owed = now, read, True
-                self._running = self._rebuilder.start(learner.to_parts())
+                self._running = self._rebuilder.start(learner.brief())
             return False
         if not self._running.done():
             if now - self._started > self._schedule.timeout_seconds:

@@ -1,4 +1,4 @@
-"""The process of one rebuild. It reads a learner's parts, and writes the result's or the cause of failure."""
+"""The process of one rebuild. It reads a brief, and writes the result or the cause of failure."""
 
 import os
 import pickle
@@ -18,16 +18,14 @@ def main(threads: int, megabytes: int) -> None:
     os.dup2(2, 1)  # what a library prints must not get into the answer
     _stand_back()
 
-    from stream_xml.learner import Learner
+    from stream_xml.rebuild.books import Rebuilt
 
     answer: object
     try:
         _limit_memory(megabytes)
-        parts = pickle.load(sys.stdin.buffer)
+        brief = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_end_with_the_service, daemon=True).start()
-        learner = Learner.from_parts(parts)
-        del parts
-        rebuilt = learner.rebuild(threads)
+        rebuilt = Rebuilt.run(brief, threads)
         rebuilt.warm_up()  # so that the service finds the kernels compiled
         answer = rebuilt.to_parts()
     except MemoryError:

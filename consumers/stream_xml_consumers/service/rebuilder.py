@@ -10,8 +10,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from stream_xml.errors import StreamXmlError
-from stream_xml.parts import Parts
 from stream_xml.rebuild.books import Rebuilt
+from stream_xml.rebuild.brief import Brief
 
 WORKER = "stream_xml_consumers.service.rebuild_worker"
 
@@ -22,7 +22,7 @@ class ProcessRebuilder:
         self._environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         self.process: subprocess.Popen[bytes] | None = None
 
-    def start(self, parts: Parts) -> Future[Rebuilt]:
+    def start(self, brief: Brief) -> Future[Rebuilt]:
         result: Future[Rebuilt] = Future()
         try:
             # A group of its own: Ctrl-C is for the service, which ends the worker itself.
@@ -36,9 +36,9 @@ class ProcessRebuilder:
         except OSError as error:
             result.set_exception(StreamXmlError(f"Its process could not be started: {error.strerror}."))
         else:
-            # In a list, so that the thread can let go of the copy of the learner once it is sent.
+            # In a list, so that the thread can let go of it once it is sent.
             threading.Thread(
-                target=_attend, args=(self.process, [parts], result), name="rebuild", daemon=True
+                target=_attend, args=(self.process, [brief], result), name="rebuild", daemon=True
             ).start()
         return result
 
@@ -47,12 +47,12 @@ class ProcessRebuilder:
             self.process.kill()
 
 
-def _attend(process: subprocess.Popen[bytes], parts: list[Parts], result: Future[Rebuilt]) -> None:
+def _attend(process: subprocess.Popen[bytes], briefs: list[Brief], result: Future[Rebuilt]) -> None:
     assert process.stdin
     assert process.stdout
     try:
         with suppress(BrokenPipeError):  # it may still have said why it stopped reading
-            pickle.dump(parts.pop(), process.stdin, protocol=5)
+            pickle.dump(briefs.pop(), process.stdin, protocol=5)
             process.stdin.flush()
         try:
             answer = pickle.load(process.stdout)
@@ -66,6 +66,7 @@ def _attend(process: subprocess.Popen[bytes], parts: list[Parts], result: Future
         if isinstance(answer, str):
             raise StreamXmlError(answer)
         rebuilt = Rebuilt.from_parts(answer)
+        del answer  # the scorers have their own copies
         rebuilt.warm_up()
         result.set_result(rebuilt)
     except Exception as error:

@@ -35,6 +35,8 @@ class Tuning(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LEML(Scorer):
+    starts_warm = True
+
     columns: Columns
     leaves: Ints
     features: Floats  # W, with a last row for the constant feature

@@ -23,6 +23,8 @@ _COST = 0.3
 
 
 class PTE(Scorer):
+    starts_warm = True
+
     def __init__(self, embedding: Embedding, centre: Floats, linear: Linear) -> None:
         self._embedding = embedding
         self._centre = centre

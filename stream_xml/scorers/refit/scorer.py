@@ -10,14 +10,14 @@ from stream_xml._kernels.rows import SparseRows
 from stream_xml.corpus import Corpus, Documents
 from stream_xml.parts import Part
 from stream_xml.scorers.columns import Columns
-from stream_xml.scorers.dense import latent_axes, product, take_rows
+from stream_xml.scorers.dense import latent_axes, product
 from stream_xml.scorers.refit.grid import MOST_LEAVES, Grid
 from stream_xml.scorers.refit.guesses import Voice, guess_leaves, worth_guessing
 from stream_xml.scorers.refit.linear import LANES, Lesson, Linear
 from stream_xml.scorers.refit.splits import with_splits_guessed
 from stream_xml.scorers.refit.views import Centroids, NaiveBayes, Neighbours
 from stream_xml.scorers.scorer import Ranking, Scorer
-from stream_xml.scorers.sparse import keep_entries, owners_of, unit_rows
+from stream_xml.scorers.sparse import keep_entries, owners_of, take_rows, unit_rows
 from stream_xml.scorers.stored import stored_array
 
 _FEWEST_DOCUMENTS = 300

@@ -19,7 +19,7 @@ from stream_xml.plan import Plan
 from stream_xml.predictions import Prediction, Request
 from stream_xml.prior import Prior
 from stream_xml.settings import Settings
-from stream_xml.tasks.classification.names import name_document, names_of
+from stream_xml.tasks.classification.names import names_of
 from stream_xml.tasks.classification.pool import Rows
 from stream_xml.tasks.classification.predictor import (
     ClassificationPredictor,
@@ -101,7 +101,8 @@ class ClassificationTrainer(Trainer):
         self.state.counters[ROWS] = len(rows)
         self.state.counters[FRESH] = np.searchsorted(rows, self.state.counters[FRESH])
 
-    def corpus(self, rows: Longs, documents: Sequence[Event], with_names: bool = True) -> Corpus:
+    def corpus(self, rows: Longs, documents: Sequence[Event]) -> Corpus:
+        """Without the labels' names."""
         vocabulary, nodes = self.predictor.vocabulary, len(self.taxonomy)
         return Corpus(
             self._settings.task,
@@ -110,9 +111,7 @@ class ClassificationTrainer(Trainer):
             self.rows.evidence(rows),
             self.rows.pool.weights[rows],
             self.state.shares.expected[:nodes].copy(),
-            documents_of(
-                [name_document(self.taxonomy, node) for node in range(nodes * with_names)], vocabulary
-            ),
+            documents_of([], vocabulary),
         )
 
     def to_part(self) -> Part:

@@ -6,7 +6,7 @@ from stream_xml.errors import StreamXmlError
 from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.rebuild.books import Rebuilt
-from stream_xml.rebuild.history import Report
+from stream_xml.rebuild.history import Progress, Report
 from stream_xml.settings import Settings
 from stream_xml_consumers.core.rebuilding import Rebuilding, Schedule
 
@@ -17,7 +17,7 @@ class Rig:
     def __init__(self, scorer="auto"):
         self.time, self.read, self.cancelled, self.started, self.outcomes = 0.0, 0, 0, [], []
         self.learner = Learner(Settings(scorer=scorer))
-        self.learner.to_parts = lambda: self.learner.history.labels
+        self.learner.brief = lambda: Progress(self.learner.history.labels, 0, self.learner.history.requests)
         self.rebuilding = Rebuilding(self, Schedule(10, 100, 50), self, self)
 
     def step(self, seconds=0, labels=0, unlabelled=0, is_behind=False):
@@ -27,11 +27,11 @@ class Rig:
         return self.rebuilding.tend(self.learner, self.read, is_behind)
 
     def finish(self):
-        future, labels = self.started[-1]
-        future.set_result(Rebuilt(None, Report("skipped", 0), labels, 0))
+        future, progress = self.started[-1]
+        future.set_result(Rebuilt(None, Report("skipped", 0), progress))
 
-    def start(self, labels):
-        self.started.append((Future(), labels))
+    def start(self, progress):
+        self.started.append((Future(), progress))
         return self.started[-1][0]
 
     def cancel(self):
@@ -79,6 +79,17 @@ def test_a_learner_that_is_behind_rebuilds_only_on_request(rig):
     rig.learner.history.ask()
     rig.step(is_behind=True)
     assert len(rig.started) == 1
+
+
+def test_a_request_that_comes_during_a_rebuild_gets_one_of_its_own(rig):
+    rig.learner.history.ask()
+    rig.step()
+    rig.learner.history.ask()
+    for _ in range(2):
+        rig.finish()
+        assert rig.step(5)
+        rig.step()
+    assert (len(rig.started), rig.learner.history.is_wanted) == (2, False)
 
 
 def test_the_online_learner_alone_is_never_rebuilt():

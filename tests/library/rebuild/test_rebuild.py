@@ -10,6 +10,7 @@ from stream_xml.learner import Learner
 from stream_xml.model import Model
 from stream_xml.parts import MODEL_PREFIX
 from stream_xml.predictions import Request
+from stream_xml.rebuild.books import Rebuilt
 from stream_xml.scorers.refit.scorer import Refit
 from stream_xml.scorers.registry import REBUILT
 from stream_xml.scorers.scorer import Ranking
@@ -31,6 +32,8 @@ class Clueless(Refit):
 
 class Memorizing(Refit):
     """Right about every document whose label it was shown, and about no other."""
+
+    starts_warm = True
 
     @classmethod
     def build(cls, corpus, seed, threads, previous):
@@ -75,6 +78,17 @@ def test_a_rebuild_that_helps_is_adopted_and_only_then_changes_predictions():
     assert (report.verdict, report.labels, report.documents) == ("accepted", 120, 600)
     assert report.blended.loss < report.online.loss
     assert accuracy(learner.model, UNSEEN) > online
+
+
+def test_a_brief_is_of_its_moment_whatever_the_learner_does_next():
+    learner = Learner(Settings(replay=0, retained_documents=700))
+    learner.process([*stream(600), Tombstone(stream(600)[5].id)])
+    brief, expected = learner.brief(), learner.rebuild(1)
+    learner.process([replace(event, id=None, labels="other") for event in UNSEEN])
+    learner.history.ask()
+    result = Rebuilt.run(brief, 1)
+    assert (result.report, result.progress) == (expected.report, (600, 600, 0))
+    assert result.report.documents == 599
 
 
 def test_a_scorer_that_does_not_help_is_dropped_and_then_tried_ever_more_rarely(only, monkeypatch):
