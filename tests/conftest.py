@@ -1,8 +1,12 @@
 """With NO_SKIPS=1, as in CI, a run that left a test out fails."""
 
+import logging
 import os
 
 import pytest
+
+# What a test logs must not depend on whether it is the first to need a kernel.
+logging.getLogger("stream_xml.compiling").setLevel(logging.ERROR)
 
 
 def pytest_sessionfinish(session):

@@ -1,26 +1,30 @@
-"""The one decorator for kernels, with a disk cache that cannot go stale."""
+"""The decorators for kernels."""
 
-import hashlib
-import logging
-import os
-import re
-import tempfile
+import gc
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from stream_xml._kernels.cache import Cache, cache_folder
+from stream_xml._kernels.calls import inner_call
+from stream_xml._kernels.references import by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Not `fastmath=True`, which would also delete the checks for NaN and infinity.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-_SOURCES = Path(__file__).parent
-_KERNEL_IMPORT = re.compile(r"^from stream_xml\._kernels\.([\w.]+) import", re.MULTILINE)
-
-log = logging.getLogger(__name__)
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},  # True would delete the checks for NaN and infinity
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_COLLECT_EVERY = (
+    100_000  # new objects, while compiling: at Python's 700, collecting takes a tenth of the time
+)
 
 
 def kernel(function: Function) -> Function:
@@ -31,86 +35,35 @@ def kernel(function: Function) -> Function:
 def tight_kernel(function: Function) -> Function:
     """A kernel that makes no array and returns none, so it counts no references to those it is given.
 
-    That counting would cost more than the arithmetic of a short document. If its name is private, only
-    kernels can call it, which spares compiling a wrapper for Python.
+    That counting would cost more than the arithmetic of a short document.
     """
-    return _compiled(function, _nrt=False, no_cpython_wrapper=function.__name__.startswith("_"))
+    return _compiled(function, _nrt=False)
 
 
 def _compiled(function: Function, **options: bool) -> Function:
-    jit = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
-    compiled = jit(function)
-    if not numba.config.DISABLE_JIT and _cache_folder() is not None:
-        compiled._cache = _Cache(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = _Kernel(function, targetoptions=_OPTIONS | options)
+    if cache_folder() is not None:
+        compiled._cache = Cache(function)
     return cast(Function, compiled)
 
 
-@cache
-def _cache_folder() -> Path | None:
-    """The first place that can be written, none of them inside the install, which may be read-only."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    if chosen and Path(chosen).is_dir():
-        return Path(chosen)  # even if read-only: an image holds kernels that were compiled when it was built
-    for folder in (Path(chosen or user_cache / "stream-xml"), user_cache / "stream-xml"):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return folder
-    log.warning("No folder to keep compiled kernels in, so every start compiles. Set NUMBA_CACHE_DIR.")
-    return None
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """Each method only saves time: should numba stop calling one, kernels compile in its own way."""
 
+    def typeof_pyval(self, value: Any) -> Any:
+        return by_reference(super().typeof_pyval(value))
 
-@cache
-def _digest(source: Path) -> str:
-    """Covers the kernel modules that `source` imports: numba alone misses a change in those."""
-    text = source.read_text(encoding="utf-8")
-    imported = (_SOURCES / f"{name.replace('.', '/')}.py" for name in _KERNEL_IMPORT.findall(text))
-    options = f"{numba.__version__} {numba.config.BOUNDSCHECK}"
-    return hashlib.sha256("".join([text, options, *map(_digest, imported)]).encode()).hexdigest()[:16]
+    @cached_property
+    def _numba_type_(self) -> Any:
+        return inner_call(self.py_func, self.targetoptions)
 
-
-@cache
-def _announce_compiling() -> None:
-    log.info("Compiling kernels for this machine. It happens once.")
-
-
-class _Locator(caching._CacheLocator):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], source: str) -> None:
-        self._py_file = source
-        self._line = function.__code__.co_firstlineno
-
-    @classmethod
-    def from_function(cls, function: Callable[..., Any], source: str) -> "_Locator":
-        return cls(function, source)
-
-    def get_cache_path(self) -> str:
-        return f"{_cache_folder()}/{self.get_source_stamp()}"
-
-    def get_source_stamp(self) -> str:
-        return _digest(Path(self._py_file))
-
-    def get_disambiguator(self) -> str:
-        return str(self._line)
-
-
-class _CacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    _locator_classes = (_Locator,)
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    _impl_class = _CacheImpl
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        loaded = super().load_overload(signature, context)
-        if loaded is None:
-            _announce_compiling()
-        return loaded
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except OSError as error:
-            log.debug("A compiled kernel was not kept: %s", error)
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            thresholds = gc.get_threshold()
+            gc.set_threshold(_COLLECT_EVERY)
+            try:
+                return super().compile(signature)
+            finally:
+                gc.set_threshold(*thresholds)

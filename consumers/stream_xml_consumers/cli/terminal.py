@@ -20,7 +20,8 @@ def say(message: str) -> None:
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        is_notice = record.levelno < logging.WARNING or record.name == "stream_xml.compiling"
+        prefix = "" if is_notice else f"{record.levelname.lower()}: "
         say(prefix + record.getMessage())
 
 

@@ -1,5 +1,6 @@
 """The process of one rebuild. It reads a brief, and writes the result or the cause of failure."""
 
+import logging
 import os
 import pickle
 import re
@@ -16,6 +17,7 @@ _SHARE_OF_FREE_MEMORY = 0.85
 def main(threads: int, megabytes: int) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into the answer
+    logging.getLogger("stream_xml.compiling").disabled = True  # it would be a bare line in the service's log
     _stand_back()
 
     from stream_xml.rebuild.books import Rebuilt

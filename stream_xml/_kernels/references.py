@@ -1,0 +1,108 @@
+"""Named tuples that Python hands to a kernel travel as one pointer.
+
+numba would spell each out, in every call between kernels, as seven numbers an array: hundreds of arguments.
+The arrays are borrowed from the caller, so a kernel must not return one, nor a view of one.
+"""
+
+import hashlib
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, models, register_model, unbox
+
+_OWNERS = ("meminfo", "parent")  # an array's fields that are left empty when it is borrowed
+
+
+class Reference(types.NamedTuple):  # type: ignore[misc]
+    """Typed as the named tuple is. It points to a copy on the stack, with inner tuples laid out in place."""
+
+    def __init__(self, plain: Any) -> None:
+        super().__init__([by_reference(member) for member in plain.types], plain.instance_class)
+        spelled_out = f"{plain.instance_class.__module__} {self.fields} {self.name}"
+        self.name: str = (
+            f"{plain.instance_class.__name__}_{hashlib.sha256(spelled_out.encode()).hexdigest()[:12]}"
+        )
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+
+def by_reference(kind: Any) -> Any:
+    return Reference(kind) if isinstance(kind, types.BaseNamedTuple) else kind
+
+
+@register_model(Reference)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Reference) -> None:
+        members = [(member, manager.lookup(member).get_value_type()) for member in kind.types]
+        layout = [held.pointee if isinstance(member, Reference) else held for member, held in members]
+        super().__init__(manager, kind, ir.LiteralStructType(layout).as_pointer())
+
+    def from_argument(self, builder: Any, pointer: Any) -> Any:
+        """Lets LLVM load a member ahead of a loop that uses it only under a condition."""
+        pointer.attributes.align = 8
+        pointer.attributes.dereferenceable = _least_size(self.be_type.pointee)
+        return pointer
+
+
+def _least_size(held: Any) -> int:
+    if isinstance(held, ir.Aggregate):
+        return sum(map(_least_size, held.elements))
+    return 8 if held in (ir.IntType(64), ir.DoubleType()) or held.is_pointer else 1
+
+
+@unbox(Reference)  # type: ignore[untyped-decorator]
+def _unbox(kind: Reference, source: Any, call: Any) -> Any:
+    """Nothing can fail: the kernel was chosen by these very types."""
+    python = call.context.subtarget(enable_nrt=False).get_python_api(call.builder)
+
+    def copy(kind: Any, source: Any, target: Any) -> None:
+        if isinstance(kind, types.BaseTuple):
+            for place, member in enumerate(kind.types):
+                slot = cgutils.gep_inbounds(call.builder, target, 0, place)
+                copy(member, python.tuple_getitem(source, place), slot)
+        elif isinstance(kind, types.Array):
+            python.numba_array_adaptor(source, call.builder.bitcast(target, cgutils.voidptr_t))
+        else:
+            call.builder.store(call.unbox(kind, source).value, target)
+
+    with call.builder.goto_entry_block():
+        pointer = call.builder.alloca(call.context.get_value_type(kind).pointee)
+    pointer.align = 8
+    copy(kind, source, pointer)
+    return NativeValue(pointer)
+
+
+@lower_getattr_generic(Reference)  # type: ignore[untyped-decorator]
+def _by_name(context: Any, builder: Any, kind: Reference, pointer: Any, name: str) -> Any:
+    return _member(context, builder, kind, pointer, kind.fields.index(name))
+
+
+@lower_builtin("static_getitem", Reference, types.IntegerLiteral)  # type: ignore[untyped-decorator]
+def _by_place(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _member(context, builder, signature.args[0], arguments[0], arguments[1] % len(signature.args[0]))
+
+
+def _member(context: Any, builder: Any, kind: Reference, pointer: Any, place: int) -> Any:
+    slot, member = cgutils.gep_inbounds(builder, pointer, 0, place), kind.types[place]
+    if isinstance(member, Reference):
+        return slot
+    return _load(builder, slot, len(_OWNERS) if isinstance(member, types.Array) else 0)
+
+
+def _load(builder: Any, pointer: Any, first: int = 0) -> Any:
+    """A number at a time, for only then does LLVM keep the promise that no store changes it."""
+    held = pointer.type.pointee
+    if not isinstance(held, ir.Aggregate):
+        value = builder.load(pointer)
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+    value = held(None)
+    for place in range(first, len(held.elements)):
+        value = builder.insert_value(
+            value, _load(builder, cgutils.gep_inbounds(builder, pointer, 0, place)), place
+        )
+    return value
