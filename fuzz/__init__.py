@@ -1,0 +1,1 @@
+"""Fuzzes the project's parsers. `scripts/fuzz` runs it."""
