@@ -10,7 +10,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import astuple
 
-from stream_xml.errors import Cause, EventError
+from stream_xml.errors import DECODING_ERRORS, Cause, EventError
 from stream_xml.events import Event
 from stream_xml.predictions import Prediction
 from stream_xml.schema import EXPECTED, MAX_EVENT_BYTES, MAX_NESTING, WrittenEvent
@@ -32,7 +32,6 @@ _SYNONYMS = {
     "timestamp": "ts",
     "embedding": "vector",
 }
-_DECODING_ERRORS = (msgspec.DecodeError, RecursionError, ValueError, TypeError, OverflowError)
 
 _decode_json = msgspec.json.Decoder(WrittenEvent).decode
 _decode_msgpack = msgspec.msgpack.Decoder(WrittenEvent).decode
@@ -57,7 +56,7 @@ class EventDecoder:
             raise _wrong_size(len(data))
         try:
             written = _decode_msgpack(data) if data[0] in _MSGPACK_MAPS else _decode_json(data)
-        except _DECODING_ERRORS:
+        except DECODING_ERRORS:
             return self._convert(parse_object(data))  # slower: it forgives more, and explains the rest
         return self._finish(written, None)
 
@@ -122,14 +121,14 @@ def parse_object(data: bytes) -> dict[str, Any]:
         fields = msgspec.msgpack.decode(data) if is_msgpack else msgspec.json.decode(data)
     except RecursionError:
         raise _too_deep() from None
-    except _DECODING_ERRORS as error:
+    except DECODING_ERRORS as error:
         raise _unreadable(data, error, is_msgpack, is_framed) from None
     if not isinstance(fields, dict):
         kind = "an array" if isinstance(fields, list) else "a single value"
         raise EventError(Cause.INVALID, f'An event is an object such as {{"text": "..."}}, not {kind}.')
     if is_msgpack and not all(isinstance(name, str) for name in fields):
         raise EventError(Cause.INVALID, "The names of an event's fields must be strings.")
-    _check_nesting(fields)
+    check_nesting(fields)
     return fields
 
 
@@ -184,7 +183,7 @@ def _plain_value(value: Any) -> Any:
 _pack = msgspec.msgpack.Encoder(enc_hook=_plain_value, decimal_format="number").encode
 
 
-def _check_nesting(fields: dict[str, Any]) -> None:
+def check_nesting(fields: dict[str, Any]) -> None:
     level: list[Any] = [fields]
     for _ in range(MAX_NESTING):
         level = [

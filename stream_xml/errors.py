@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+# What a decoder raises for bytes that are not what they should be. msgspec's own errors are ValueErrors.
+DECODING_ERRORS = (ValueError, TypeError, OverflowError, RecursionError)
+
 
 class StreamXmlError(Exception):
     """A failure that is no bug: shown as its message, without a traceback."""

@@ -11,6 +11,7 @@ from stream_xml.events import Label
 from stream_xml.parts import Part
 
 SEPARATOR = " > "
+MAX_DEPTH = 64
 Path = tuple[str, ...]
 
 

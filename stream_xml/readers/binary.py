@@ -23,9 +23,9 @@ def workbook_table(source: Source, options: Options) -> Table:
         ]
         sheets = [book.get_sheet_by_name(sheet.name) for sheet in shown]
     except calamine.CalamineError as error:
-        raise FileError(
-            f"{source.name}: not a workbook that can be read ({error}). Unpack a ZIP first."
-        ) from None
+        is_vast = "limit" in str(error)
+        advice = "Delete the cells that lie far from the table" if is_vast else "Unpack a ZIP first"
+        raise FileError(f"{source.name}: not a workbook that can be read ({error}). {advice}.") from None
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         return Table([], iter(()))
@@ -41,14 +41,23 @@ def parquet_table(source: Source) -> Table:
     arrow = _extra(source, "pyarrow", "parquet", "pyarrow")
     parquet = importlib.import_module("pyarrow.parquet")
 
+    def cells(name: str, column: Any) -> Any:
+        try:
+            return column.to_pylist(maps_as_pydicts="lossy")
+        except (ArithmeticError, TypeError, ValueError) as error:
+            if arrow.types.is_temporal(column.type):  # Python has no nanoseconds, and no year past 9999
+                return column.cast(arrow.string()).to_pylist()
+            raise FileError(f'{source.name}: its column "{name}" cannot be read ({error}).') from None
+
     def rows() -> Iterator[Any]:
         try:
             file = parquet.ParquetFile(source.seekable())
-            yield file.schema_arrow.names
+            yield (names := file.schema_arrow.names)
             for batch in file.iter_batches(BATCH):
-                columns = (column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns)
-                yield from zip(*columns, strict=True)
-        except (arrow.ArrowException, OSError) as error:
+                yield from zip(*map(cells, names, batch.columns), strict=True)
+        except FileError:
+            raise
+        except (arrow.ArrowException, OSError, ValueError) as error:
             raise FileError(f"{source.name}: not a Parquet file that can be read ({error}).") from None
 
     records = rows()

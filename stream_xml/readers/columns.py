@@ -37,11 +37,10 @@ class Columns(NamedTuple):
 
 
 def is_known_name(name: str, options: Options) -> bool:
-    plain = _plain(name) if len(name) < 100 else ""
+    if not (0 < len(name) < 100 and (plain := _plain(name))):
+        return False
     asked = [*options.text_columns, *options.label_columns, options.id_column or ""]
-    return bool(plain) and (
-        plain in map(_plain, asked) or any(names.fullmatch(plain) for names in (_TEXT, _LABEL, _ID))
-    )
+    return plain in map(_plain, asked) or any(names.fullmatch(plain) for names in (_TEXT, _LABEL, _ID))
 
 
 def names_a_document(name: str) -> bool:

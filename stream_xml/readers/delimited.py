@@ -93,13 +93,21 @@ class _Feed:
         self._lines = lines
         self._returned: deque[str] = deque()
         self.taken: list[str] = []
+        self._size = 0  # of those
 
     def __iter__(self) -> "_Feed":
         return self
 
     def __next__(self) -> str:
+        if not self.taken:
+            self._size = 0
+        elif self._returned:  # inside quotes, these lines have led nowhere once already
+            raise csv.Error
+        elif self._size > 4 * MAX_EVENT_BYTES:
+            raise csv.Error("limit")
         line = self._returned.popleft() if self._returned else next(self._lines)
         self.taken.append(line)
+        self._size += len(line)
         return line
 
     def give_back_all_but_first(self) -> None:

@@ -5,13 +5,13 @@ from itertools import chain, islice
 from typing import Self
 
 from stream_xml.codec import EventDecoder
-from stream_xml.errors import EventError
+from stream_xml.errors import EventError, FileError
 from stream_xml.readers import lines, objects
 from stream_xml.readers.answers import answer_rows, is_answer_sheet
 from stream_xml.readers.binary import parquet_table, workbook_table
 from stream_xml.readers.delimited import DELIMITERS, delimited_table
 from stream_xml.readers.formats import Format, detect
-from stream_xml.readers.rows import Options, Row, Table, batched, row_of
+from stream_xml.readers.rows import MAX_COLUMNS, Options, Row, Table, batched, row_of
 from stream_xml.readers.source import Source
 from stream_xml.readers.tables import TableReader
 
@@ -91,6 +91,10 @@ class EventFile:
         self.delimiter = table.delimiter
         if not table.header:
             return batched(Row(line, error) for line, error in table.records if isinstance(error, EventError))
+        if len(table.header) > MAX_COLUMNS:
+            raise FileError(
+                f"{self.name}: it has {len(table.header):,} columns. The limit is {MAX_COLUMNS:,}."
+            )
         if is_answer_sheet(table):
             self.format = Format.ANSWERS
             return batched(answer_rows(table, self.decoder, options.taxonomy))

@@ -7,7 +7,7 @@ from enum import StrEnum
 from stream_xml.errors import FileError
 from stream_xml.readers import lines
 from stream_xml.readers.columns import is_known_name
-from stream_xml.readers.objects import is_json, is_json_lines
+from stream_xml.readers.objects import is_json, is_json_lines, is_msgpack
 from stream_xml.readers.rows import Options
 from stream_xml.readers.source import Source
 
@@ -58,7 +58,7 @@ def detect(source: Source, options: Options) -> Format:
     for start, name in _FOREIGN_STARTS.items():
         if re.match(start, head):
             raise _foreign(source, name)
-    if re.match(rb"([\x81-\x8f]|\xde..)[\xa1-\xbf][a-zA-Z_]", head, re.DOTALL):
+    if is_msgpack(source):
         return Format.MSGPACK
     if source.suffix == ".json" and _BY_COLUMN.match(head):
         raise _foreign(source, "JSON by column", 'With pandas, save it by to_json(orient="records").')

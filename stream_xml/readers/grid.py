@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from stream_xml.errors import Cause, EventError
 from stream_xml.readers.columns import is_known_name
-from stream_xml.readers.rows import Options, Table
+from stream_xml.readers.rows import MAX_COLUMNS, Options, Table
 
 Records = Iterator[tuple[int, list[str] | EventError]]  # by line
 
@@ -18,7 +18,7 @@ def below_header(records: Records, options: Options) -> Table:
     rows = [cells if isinstance(cells, list) else [] for _, cells in top]
     if not any(rows):
         return Table([], iter(top))
-    start = _header_row(rows, options)
+    start = _header_row([row[:MAX_COLUMNS] for row in rows], options)
     header = [" ".join(cell.split()) for cell in rows[start]]
     body = _fitted(chain(top[start + 1 :], filled), rows[start])
     return Table(header, body, header_line=top[start][0])

@@ -9,11 +9,12 @@ from stream_xml.codec import EventDecoder
 from stream_xml.errors import Cause, EventError
 from stream_xml.readers.rows import Row, row_of
 from stream_xml.readers.source import Source
+from stream_xml.schema import MAX_EVENT_BYTES
 
 log = logging.getLogger(__name__)
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
-XC_HEADER = re.compile(r"\s*(\d+)\s+\d+\s+\d+\s*")
+XC_HEADER = re.compile(r"\s*(\d{1,18})\s+\d+\s+\d+\s*")
 
 
 def fasttext_rows(source: Source, decoder: EventDecoder) -> Iterator[Row]:
@@ -63,10 +64,16 @@ def conll_rows(source: Source, decoder: EventDecoder) -> Iterator[Row]:
         (number, conll_cells(line)) for number, line in enumerate(source.lines(), 1) if not is_remark(line)
     )
     for is_sentence, group in groupby(lines, key=lambda line: bool(line[1])):
-        sentence = list(group)
+        if not is_sentence:
+            continue
+        sentence, size = [], 0
+        for number, cells in group:
+            sentence.append((number, cells))
+            if (size := size + sum(map(len, cells)) + 2) > MAX_EVENT_BYTES:
+                break  # enough to refuse it: a file with no empty line need not fit in memory
         if wide := next((number for number, cells in sentence if len(cells) > 2), None):
             yield Row(wide, EventError(Cause.UNREADABLE, "Expected two columns: a token and its tag."))
-        elif is_sentence:
+        else:
             tokens = [cells[0] for _, cells in sentence]
             tags = [cells[1] if cells[1:] not in ([], ["_"]) else None for _, cells in sentence]
             yield row_of(decoder, sentence[0][0], {"tokens": tokens, "tags": tags})

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from stream_xml.codec import FIELDS, EventDecoder, parse_object
+import msgspec
+
+from stream_xml.codec import FIELDS, EventDecoder, check_nesting, parse_object
 from stream_xml.errors import Cause, EventError, FileError
 from stream_xml.readers.columns import is_known_name, names_a_document
-from stream_xml.readers.rows import Options, Row, Table, look_ahead
+from stream_xml.readers.rows import MAX_COLUMNS, Options, Row, Table, look_ahead
 from stream_xml.readers.source import Source
 from stream_xml.schema import MAX_EVENT_BYTES, MAX_NESTING
 
@@ -21,7 +23,12 @@ Objects = Iterator[tuple[int, Any]]  # by line; an EventError stands for one tha
 
 # An export such as {"count": 2, "tickets": [{...}, {...}]}
 _WRAPPER = re.compile(r'\s*\{(?:\s*"[^"]*"\s*:\s*(?:"[^"]*"|[\w.+-]+)\s*,)*\s*"([^"]*)"\s*:\s*(?=\[\s*\{)')
-_GAP = re.compile(r"[\s,]*")
+_GAP = re.compile(r"[\s,]+")
+# The head of an array, if the objects are in one. Then an object, and the start of its first name.
+_MSGPACK = re.compile(
+    rb"([\x91-\x9f]|\xdc..|\xdd....)?(?:[\x81-\x8f]|\xde..)[\xa1-\xbf][a-zA-Z_@$]", re.DOTALL
+)
+_LONGEST_PREFIX = 256  # characters, which every column below a field repeats
 _ANSWERS = frozenset(["labels", "not_labels", "candidates", "retract", "spans"])
 
 
@@ -40,6 +47,10 @@ def is_json_lines(source: Source) -> bool:
 
 def is_json(source: Source) -> bool:
     return re.match(rb'\s*(\[\s*[{\]]|\{\s*")', source.head) is not None
+
+
+def is_msgpack(source: Source) -> bool:
+    return _MSGPACK.match(source.head) is not None
 
 
 def json_lines(source: Source, decoder: EventDecoder) -> Iterator[list[Row]]:
@@ -77,8 +88,11 @@ def json_objects(source: Source) -> Objects:
     while True:
         while len(text) - position <= 2 * MAX_EVENT_BYTES and (more := "".join(islice(pieces, 16))):
             text, position, counted = text[counted:] + more, position - counted, 0
-        position = gap.end() if (gap := _GAP.match(text, position)) else position
+        gap = _GAP.match(text, position)
+        position = gap.end() if gap else position
         line, counted = line + text.count("\n", counted, position), position
+        if gap and len(gap[0]) > MAX_EVENT_BYTES:
+            continue  # what follows it may not have been read yet
         if opening and text.startswith("]", position):
             if not wrapper and text[position + 1 :].strip():
                 raise FileError(f"{source.name}, line {line}: something follows the end of the array.")
@@ -100,28 +114,35 @@ def json_objects(source: Source) -> Objects:
         except (RecursionError, ValueError):
             message = f"nested deeper than the limit of {MAX_NESTING} levels, or a number is too long"
             raise FileError(f"{source.name}, line {line}: {message}.") from None
-        yield line, value if isinstance(value, dict) else _not_an_object()
+        yield line, _checked(value)
 
 
 def msgpack_objects(source: Source) -> Objects:
+    """One after another, or in one array. The library only finds their ends, so a bad one is a bad row."""
     import msgpack
 
-    unpacker = msgpack.Unpacker(max_buffer_size=4 * MAX_EVENT_BYTES, timestamp=1)
-    number = size = end = 0
-    try:
-        for block in source.blocks():
-            unpacker.feed(block)
-            size += len(block)
-            for value in unpacker:
-                end = unpacker.tell()
-                if value != ord("\n"):
+    start = _MSGPACK.match(source.head)
+    array = (start and start[1]) or b""
+    promised = (int.from_bytes(array[1:]) or array[0] & 15) if array else 0
+    unpacker, pending = msgpack.Unpacker(max_buffer_size=8 * MAX_EVENT_BYTES), bytearray()
+    number = end = 0
+    for block in chain([source.head[len(array) :]], islice(source.blocks(), 1, None)):
+        unpacker.feed(block)
+        pending += block
+        try:
+            while True:
+                unpacker.skip()
+                data, end = bytes(pending[: unpacker.tell() - end]), unpacker.tell()
+                del pending[: len(data)]
+                if data != b"\n":
                     number += 1
-                    yield number, value if isinstance(value, dict) else _not_an_object()
-    except FileError:
-        raise
-    except (msgpack.UnpackException, ValueError):
-        end = -1
-    if end != size:
+                    yield number, _parsed(data)
+        except msgpack.OutOfData:
+            if len(pending) > 4 * MAX_EVENT_BYTES:
+                break
+        except (msgpack.UnpackException, ValueError):
+            break
+    if pending or number < promised:
         raise FileError(
             f"{source.name}, object {number + 1}: not valid MessagePack, cut short, or too large."
         )
@@ -154,7 +175,8 @@ def as_table(objects: Objects, options: Options) -> Table:
     def names_in(some: list[tuple[int, Any]]) -> dict[str, None]:
         return dict.fromkeys(name for _, fields in some if isinstance(fields, dict) for name in fields)
 
-    first = names_in(top[:1000])  # further down, objects keyed by data would give columns without end
+    # Objects that are keyed by data would give columns without end.
+    first = set(islice(names_in(top[:1000]), MAX_COLUMNS // 2))
     header = [
         name for name in names_in(top) if name in first or name in FIELDS or is_known_name(name, options)
     ]
@@ -168,7 +190,7 @@ def as_table(objects: Objects, options: Options) -> Table:
 def _flattened(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat = {}
     for name, value in fields.items():
-        if isinstance(value, dict) and name != "features" and prefix.count(".") < MAX_NESTING:
+        if isinstance(value, dict) and name != "features" and len(f"{prefix}{name}") < _LONGEST_PREFIX:
             flat.update(_flattened(value, f"{prefix}{name}."))
         else:
             flat[f"{prefix}{name}"] = value
@@ -200,5 +222,15 @@ def _wrapper(text: str) -> re.Match[str] | None:
     return None if is_event else match
 
 
-def _not_an_object() -> EventError:
-    return EventError(Cause.INVALID, 'An event is an object such as {"text": "..."}.')
+def _checked(value: Any) -> Any:
+    """Python's JSON lets through more than `parse_object` does. Only NaN is wanted: an empty cell."""
+    if not isinstance(value, dict):
+        return EventError(Cause.INVALID, 'An event is an object such as {"text": "..."}.')
+    try:
+        check_nesting(value)
+        msgspec.json.encode(value)
+    except EventError as error:
+        return error
+    except UnicodeError:
+        return EventError(Cause.UNREADABLE, "The event is not valid UTF-8.")
+    return value

@@ -8,6 +8,7 @@ from typing import Any
 from stream_xml.errors import FileError
 from stream_xml.prior import Prior
 from stream_xml.readers.text import read_text
+from stream_xml.schema import MAX_NAME_LENGTH
 
 _FORM = 'A prior is a JSON object of labels and their shares, such as {"refund": 0.2}.'
 
@@ -44,16 +45,23 @@ def _prior(fields: Any) -> Prior:
 
 
 def _shares(shares: dict[str, Any]) -> dict[str, float]:
-    if "" in shares:
-        raise _PriorError("a label is empty.", "")
-    return {label: _share(share, label) for label, share in shares.items()}
+    return {_label(label): _share(share, label) for label, share in shares.items()}
 
 
 def _pair(pair: Any) -> tuple[str, str, float]:
     if not (isinstance(pair, list) and len(pair) == 3 and all(type(name) in (str, int) for name in pair[:2])):
         near = pair[:2] if isinstance(pair, list) else ["pairs"]
         raise _PriorError(f"a pair must be [label, label, share], not {json.dumps(pair)[:80]}.", *near)
-    return str(pair[0]), str(pair[1]), _share(pair[2], *pair[:2])
+    return _label(str(pair[0])), _label(str(pair[1])), _share(pair[2], *pair[:2])
+
+
+def _label(label: str) -> str:
+    """It may become one of the model's."""
+    if not label:
+        raise _PriorError("a label is empty.", label)
+    if len(label) > MAX_NAME_LENGTH or re.search("[\ud800-\udfff]", label):
+        raise _PriorError(f"a label must be valid Unicode, of at most {MAX_NAME_LENGTH:,} characters.", label)
+    return label
 
 
 def _share(share: Any, *labels: str) -> float:

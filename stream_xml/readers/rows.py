@@ -1,7 +1,7 @@
 """What every reader is asked, and what it gives."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from sys import getsizeof
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from stream_xml.events import Event
 from stream_xml.taxonomy import Taxonomy
 
 BATCH = 512
+MAX_COLUMNS = 16_384  # as in a spreadsheet
 LOOK_AHEAD = 64 << 20  # bytes of memory
 
 
@@ -54,7 +55,8 @@ def look_ahead(records: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
     for record in records:
         top.append(record)
         if not isinstance(cells := record[1], EventError):
-            size += getsizeof(cells) + sum(map(_size, cells.values() if isinstance(cells, dict) else cells))
+            values = chain(cells, cells.values()) if isinstance(cells, dict) else cells
+            size += getsizeof(cells) + sum(map(_size, values))
         if (size := size + 128) > LOOK_AHEAD:
             break
     return top

@@ -8,15 +8,16 @@ from random import Random
 from typing import Any
 
 from stream_xml.codec import FIELDS, EventDecoder
-from stream_xml.errors import EventError
+from stream_xml.errors import Cause, EventError
 from stream_xml.readers.cells import cell_text, labels_in
 from stream_xml.readers.columns import choose_columns, is_known_name, is_prose
 from stream_xml.readers.rows import Options, Row, Table, look_ahead
-from stream_xml.taxonomy import SEPARATOR, Path
+from stream_xml.schema import MAX_NAME_LENGTH
+from stream_xml.taxonomy import MAX_DEPTH, SEPARATOR, Path
 
 _SAMPLE = 2000  # columns are guessed by so many rows from the top, and as many from further down
-_MAX_REMEMBERED = 100_000
-_STEP = re.compile(r"\s+>\s+")
+_MAX_REMEMBERED = 16 << 20  # bytes, roughly, of label cells that have been read before
+_STEP = re.compile(r"(?<!\s)\s++>\s+")  # each run of spaces is read once
 _CONTENT = ("features", "vector", "tokens")
 _EVIDENCE = ("not_labels", "candidates", "tags", "spans")
 
@@ -33,7 +34,8 @@ class TableReader:
             self.header = [str(number) for number in range(1, len(table.header) + 1)]
         self._records = chain(top, table.records)
         self._taxonomy = options.taxonomy
-        self._labels_of: dict[tuple[str, ...], list[str]] = {}
+        self._labels_of: dict[str, list[str]] = {}
+        self._remembered = 0
         self.paths: set[Path] = set()  # the taxonomy that the rows read so far imply
 
         # In a file with types, a column with the name of an event's field is that field.
@@ -103,10 +105,11 @@ class TableReader:
         return any(map(fields.get, ("labels", "retract", *_EVIDENCE)))
 
     def _labels(self, cells: list[Any]) -> list[str]:
-        key = tuple(map(repr, cells))
+        key = repr(cells)
         if key not in self._labels_of:
-            if len(self._labels_of) >= _MAX_REMEMBERED:
-                self._labels_of.clear()
+            if self._remembered > _MAX_REMEMBERED:
+                self._labels_of, self._remembered = {}, 0
+            self._remembered += 128 + len(key)
             above = [cell_text(cell).strip() for cell in cells[:-1]]
             finest = labels_in(cells[-1], self.columns.separator) or [""]
             labels = (self._label([*above, name]) for name in finest)
@@ -120,15 +123,20 @@ class TableReader:
         if "" in levels:
             return levels[-1]
         path = tuple(step for level in levels for step in _STEP.split(level))
+        if len(path) > MAX_DEPTH:
+            raise EventError(Cause.TOO_LARGE, f"A label's path is deeper than the limit of {MAX_DEPTH}.")
         if path and self._taxonomy is not None:
             with suppress(EventError):
                 node = self._taxonomy.find(path[-1])
                 known = () if node is None else self._taxonomy.path(node)
                 if node is not None and (path[-len(known) :] == known or known[-len(path) :] == path):
                     return self._taxonomy.label(node)
+        label = SEPARATOR.join(path)
+        if len(label) > MAX_NAME_LENGTH:  # before it gets into the taxonomy
+            raise EventError(Cause.INVALID, f"A label is longer than {MAX_NAME_LENGTH:,} characters.")
         if len(path) > 1 or (path and len(self.columns.labels) > 1):
             self.paths.add(path)
-        return SEPARATOR.join(path)
+        return label
 
 
 def _marks_field(sample: list[Sequence[Any]], column: int, own: dict[str, int]) -> str | None:

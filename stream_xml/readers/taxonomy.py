@@ -8,15 +8,14 @@ from typing import NamedTuple
 from stream_xml.errors import FileError
 from stream_xml.readers.text import read_text
 from stream_xml.schema import MAX_NAME_LENGTH
-from stream_xml.taxonomy import Path, Taxonomy
+from stream_xml.taxonomy import MAX_DEPTH, Path, Taxonomy
 
-MAX_DEPTH = 64
 _ROOT = "root"
 _HEADERS = [
     ["path", "description"],
     *([name, "parent"][::way] for name in ("child", "label", "name", "category") for way in (1, -1)),
 ]
-_STEP = re.compile(r"\s+>(?:\s+|$)")
+_STEP = re.compile(r"(?<!\s)\s++>(?:\s+|$)")  # each run of spaces is read once
 _FORMS = 'Write "child<TAB>parent" on each line, with "root" at the top, or paths such as "Billing > Refund".'
 
 
@@ -87,7 +86,7 @@ def _below_header(lines: list[_Line]) -> list[_Line]:
 
 def _unquoted(cell: str) -> str:
     """A spreadsheet quotes a cell that has a comma or a quote in it."""
-    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*+"', cell) else cell
 
 
 def _from_paths(file: str | pathlib.Path, lines: list[_Line]) -> dict[Path, str]:

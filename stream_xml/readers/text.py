@@ -3,11 +3,13 @@
 import codecs
 import gzip
 import zlib
+from itertools import islice
 from pathlib import Path
 
 from stream_xml.errors import FileError
 
 MAX_FILE_BYTES = 1 << 30
+_BLOCK = 1 << 20
 
 
 def wide_encoding(head: bytes) -> str | None:
@@ -27,10 +29,9 @@ def wide_encoding(head: bytes) -> str | None:
 def read_text(path: str | Path) -> str:
     """A whole file, plain or gzipped, with its line ends made alike."""
     try:
-        data = Path(path).read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            with gzip.open(path) as file:
-                data = file.read(MAX_FILE_BYTES + 1)
+        with Path(path).open("rb") as file:
+            stream = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
+            data = b"".join(islice(iter(lambda: stream.read(_BLOCK), b""), MAX_FILE_BYTES // _BLOCK + 1))
     except (OSError, EOFError, zlib.error) as error:
         raise FileError(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
     if len(data) > MAX_FILE_BYTES:

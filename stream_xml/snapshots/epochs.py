@@ -5,9 +5,11 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from typing import Annotated
 
 import msgspec
 
+from stream_xml.errors import DECODING_ERRORS
 from stream_xml.snapshots.buckets import StoreError
 from stream_xml.snapshots.manifest import version_name
 from stream_xml.snapshots.store import Store
@@ -18,7 +20,7 @@ DEAD_AFTER_SECONDS = 30.0
 
 class Holder(msgspec.Struct, frozen=True):
     host: str
-    pid: int
+    pid: Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
     heartbeat: float
     has_left: bool = False  # it will never publish again
 
@@ -89,5 +91,5 @@ def _heartbeat(*, has_left: bool = False, at: float | None = None) -> bytes:
 def _holder(store: Store, number: int) -> Holder | None:
     try:
         return msgspec.json.decode(store.bucket.read(_key(number)) or b"", type=Holder)
-    except (msgspec.DecodeError, UnicodeError):
+    except DECODING_ERRORS:
         return None

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from stream_xml.errors import DECODING_ERRORS
 from stream_xml.snapshots.store import Store
 
 
@@ -28,7 +29,7 @@ class Mailbox:
         """Empty if it is gone or damaged."""
         try:
             return msgspec.msgpack.decode(self._bucket.read(f"requests/{name}") or b"", type=dict[str, Any])
-        except msgspec.DecodeError:
+        except DECODING_ERRORS:
             return {}
 
     def remove(self, name: str) -> None:

@@ -1,11 +1,11 @@
 """The record that makes a set of parts a snapshot."""
 
 import hashlib
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
-from stream_xml.errors import SnapshotError
+from stream_xml.errors import DECODING_ERRORS, SnapshotError
 
 FORMAT = 1
 # Every format keeps this envelope, so that a newer one can be told from damage:
@@ -19,7 +19,7 @@ class NewerFormatError(SnapshotError):
 
 
 class StoredPart(msgspec.Struct, frozen=True):
-    file: str
+    file: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\Z")]  # a name, and never a path
     size: int
     sha256: str
 
@@ -53,7 +53,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
             raise NewerFormatError(f"has format {written}, and this release reads up to format {FORMAT}")
         try:
             return msgspec.msgpack.decode(data[_BODY:-32], type=Manifest)
-        except msgspec.DecodeError as error:
+        except DECODING_ERRORS as error:
             raise SnapshotError(f"its manifest cannot be read ({error})") from None
 
 

@@ -1,13 +1,13 @@
 """Parts as bytes: MessagePack, with an extension for arrays that leaves their zeros out."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_xml.errors import SnapshotError
+from stream_xml.errors import DECODING_ERRORS, SnapshotError
 from stream_xml.parts import Part
 
 _ARRAY = 1  # the extension's code
@@ -16,8 +16,8 @@ _KINDS = "biuf"
 
 
 class _Array(msgspec.Struct, array_like=True):
-    dtype: str
-    shape: list[int]
+    dtype: Annotated[str, msgspec.Meta(pattern=rf"^[<>|][{_KINDS}][1248]\Z")]
+    shape: list[Annotated[int, msgspec.Meta(ge=0)]]
     values: memoryview
     # Without it, `values` holds every cell. With it, those whose bit is set. It may be sparse in its turn.
     bitmap: "_Array | None" = None
@@ -31,7 +31,7 @@ def unpack(data: bytes) -> Part:
     """Its arrays are writable, and the caller's own."""
     try:
         return msgspec.msgpack.Decoder(dict[str, Any], ext_hook=_read_extension).decode(data)
-    except (msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
+    except DECODING_ERRORS as error:
         raise SnapshotError(f"a part cannot be read ({error})") from None
 
 
@@ -59,12 +59,12 @@ def _squeeze(array: NDArray[Any]) -> _Array:
 
 def _expand(stored: _Array) -> NDArray[Any]:
     dtype = np.dtype(stored.dtype)
-    if dtype.kind not in _KINDS:
-        raise ValueError(f"unknown type of array {stored.dtype}")
     values = np.frombuffer(stored.values, dtype)
     if stored.bitmap is None:
         return values.reshape(stored.shape).astype(dtype.newbyteorder("="))
-    size = math.prod(stored.shape)
+    size, bitmap = math.prod(stored.shape), _expand(stored.bitmap)
+    if bitmap.shape != ((size + 7) // 8,) or np.bitwise_count(bitmap).sum() != len(values):
+        raise ValueError("an array's shape, bitmap and values do not fit each other")
     cells = np.zeros(size, dtype.newbyteorder("="))
-    cells[np.flatnonzero(np.unpackbits(_expand(stored.bitmap), count=size).view(np.bool_))] = values
+    cells[np.flatnonzero(np.unpackbits(bitmap, count=size).view(np.bool_))] = values
     return cells.reshape(stored.shape)

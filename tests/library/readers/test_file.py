@@ -3,15 +3,14 @@ import gzip
 import io
 import json
 import sys
-import zipfile
 
 import msgspec
 import pytest
 
-from stream_xml.errors import EventError, FileError, UsageError
+from fuzz.seeds import workbook_of
+from stream_xml.errors import FileError, UsageError
 from stream_xml.events import Event, Span
 from stream_xml.readers.file import EventFile
-from stream_xml.readers.rows import Options
 from stream_xml.taxonomy import Taxonomy
 
 CSV = 'id,text,label\n1,"Hello, my café bill",007\n2,where is my parcel,NA\n3,thanks a lot,\n'
@@ -19,29 +18,6 @@ ROWS = [["1", "Hello, my café bill", "007"], ["2", "where is my parcel", "NA"],
 EVENTS = [Event(id=id_, text=text, labels=[label] if label else None) for id_, text, label in ROWS]
 OBJECTS = msgspec.to_builtins(EVENTS)
 LINES = "".join(json.dumps(fields) + "\n" for fields in OBJECTS)
-
-
-@pytest.fixture
-def open_file(tmp_path):
-    files = []
-
-    def opened(content, name="data", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        files.append(EventFile(str(tmp_path / name), Options(**options)))
-        return files[-1]
-
-    yield opened
-    for file in files:
-        file.source.close()
-
-
-@pytest.fixture
-def read(open_file):
-    """Events, and "line: message" for each bad row."""
-    return lambda *args, **options: [
-        f"{row.line}: {row.event}" if isinstance(row.event, EventError) else row.event
-        for row in open_file(*args, **options)
-    ]
 
 
 def joined(delimiter):
@@ -57,16 +33,7 @@ def workbook(rows):
         )
 
     cells = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-    types = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    relation = '<Relationships><Relationship Id="s" Type="%s/%s" Target="%s"/></Relationships>'
-    sheets = '<sheets><sheet name="A" sheetId="1" r:id="s"/></sheets>'
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as book:
-        book.writestr("_rels/.rels", relation % (types, "officeDocument", "xl/workbook.xml"))
-        book.writestr("xl/workbook.xml", f'<workbook xmlns:r="{types}">{sheets}</workbook>')
-        book.writestr("xl/_rels/workbook.xml.rels", relation % (types, "worksheet", "worksheets/sheet1.xml"))
-        book.writestr("xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
-    return data.getvalue()
+    return workbook_of(cells.encode())
 
 
 SAVED_AS = {

@@ -34,6 +34,9 @@ def test_both_forms_are_read(tmp_path, text, prior):
         ('{"a": 0.5,\n}', "line 2: not valid JSON"),
         ('{"shares": {}, "pairs": [\n["a", "b", 0.1],\n["a", "c"]]}', "line 3: a pair must be"),
         ('{"shares": {},\n"pair": []}', 'line 2: "pair" is unknown'),
+        ('{"shares": {}, "pairs": [["", "a", 0.1]]}', "line 1: a label is empty"),
+        ('{\n"\\ud800": 0.1}', "line 2: a label must be valid Unicode"),
+        pytest.param(f'{{"{"a" * 1025}": 0.1}}', "at most 1,024 characters", id="long"),
         ("[0.5]", "a JSON object"),
     ],
 )

@@ -1,3 +1,4 @@
+import msgspec
 import numpy as np
 import pytest
 
@@ -42,3 +43,18 @@ def test_objects_are_never_stored():
 def test_a_part_that_is_cut_short_is_a_snapshot_error():
     with pytest.raises(SnapshotError):
         unpack(pack({"a": np.ones(9)})[:-3])
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        ["<f4", [2**40], b"", ["|u1", [1], b"\0"]],
+        ["<f4", [8], b"1234", ["|u1", [1], b"\3"]],
+        ["<f4", [-1], b"1234"],
+        ["(,)f4", [1], b"1234"],
+        ["|O8", [1], b"12345678"],
+    ],
+)
+def test_an_array_that_lies_about_itself_is_a_snapshot_error(array):
+    with pytest.raises(SnapshotError):
+        unpack(msgspec.msgpack.encode({"a": msgspec.msgpack.Ext(1, msgspec.msgpack.encode(array))}))
