@@ -12,6 +12,7 @@ from typing import Any
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 _SOURCES = Path(__file__).parent
 _KERNEL_IMPORT = re.compile(r"^from stream_xml\._kernels\.([\w.]+) import", re.MULTILINE)
@@ -49,7 +50,7 @@ def _digest(source: Path) -> str:
 @cache
 def _announce_compiling() -> None:
     """A warning, since Python shows nothing less to a user who has not set up logging."""
-    log.warning("Compiling kernels for this machine, once. It takes about half a minute.")
+    log.warning("Compiling kernels for this machine, which can take half a minute. They are kept.")
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
@@ -79,7 +80,9 @@ class Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _CacheImpl
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        loaded = super().load_overload(signature, context)
+        # Refreshing imports all that compiling needs, SciPy included. Machine code needs only the allocator.
+        rtsys.initialize(context)
+        loaded = super().load_overload(signature, context.subtarget(refresh=lambda: None))
         if loaded is None:
             _announce_compiling()
         return loaded

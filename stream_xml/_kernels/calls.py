@@ -17,34 +17,47 @@ from numba.extending import lower_builtin
 
 
 def inner_call(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """The type that `function` has inside other kernels."""
+    """The type that `function` has inside other kernels. A constant argument makes no version of its own."""
 
     @cache
-    def translated(arguments: tuple[Any, ...]) -> Any:
-        flags, context = compiler.Flags(), cpu_target.target_context
+    def translated(arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+        flags, typing, target = compiler.Flags(), cpu_target.typing_context, cpu_target.target_context
         cpu_target.options.parse_as_flags(flags, options)
         flags.no_compile = flags.no_cpython_wrapper = True
-        library = _Unfinished(context.codegen(), function.__name__)
-        return compiler.compile_extra(
-            cpu_target.typing_context, context, function, arguments, None, flags, {}, library
-        )
+        library = _Unfinished(target.codegen(), function.__name__)
+        result = Pipeline(typing, target, library, arguments, None, flags, {}).compile_extra(function)
+        return result.signature.replace(pysig=inspect.signature(function)), result.fndesc, library
 
     class Call(AbstractTemplate):  # type: ignore[misc]
         key = staticmethod(function)
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
-            parameters = inspect.signature(function)
-            return translated(parameters.bind(*arguments, **keywords).args).signature.replace(
-                pysig=parameters
-            )
+            return translated(inspect.signature(function).bind(*arguments, **keywords).args)[0]
 
     @lower_builtin(function, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        callee = translated(signature.args)
-        context.add_linking_libs([callee.library])
-        return context.call_internal(builder, callee.fndesc, signature, arguments)
+        _, description, library = translated(signature.args)
+        context.add_linking_libs([library])
+        return context.call_internal(builder, description, signature, arguments)
 
     return types.Function(Call)
+
+
+class Pipeline(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.flags = _Flags(self.state.flags)
+        return super().compile_extra(function)
+
+
+class _Flags(compiler.Flags):  # type: ignore[misc]
+    """numba compares flags whenever it types an operator, and compiles `min` and the like for each set."""
+
+    def __hash__(self) -> int:
+        return hash(self.nrt)
+
+    def __eq__(self, other: object) -> bool:
+        """Kernels differ in no other flag that what they call inherits."""
+        return isinstance(other, _Flags) and self.nrt == other.nrt
 
 
 class _Unfinished(JITCodeLibrary):  # type: ignore[misc]

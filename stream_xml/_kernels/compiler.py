@@ -10,10 +10,11 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from stream_xml._kernels.cache import Cache, cache_folder
-from stream_xml._kernels.calls import inner_call
-from stream_xml._kernels.references import by_reference
+from stream_xml._kernels.calls import Pipeline, inner_call
+from stream_xml._kernels.references import Held, by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 _OPTIONS = {
     "nopython": True,
@@ -40,10 +41,18 @@ def tight_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
+def hold(arrays: Arrays) -> Arrays:
+    """A stand-in for a named tuple, which kernels take in its place without reading it member by member.
+
+    It has the members as attributes. Making one takes a millisecond, and it cannot be part of a named tuple.
+    """
+    return arrays if numba.config.DISABLE_JIT else cast(Arrays, Held(arrays))
+
+
 def _compiled(function: Function, **options: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    compiled = _Kernel(function, targetoptions=_OPTIONS | options)
+    compiled = _Kernel(function, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
     if cache_folder() is not None:
         compiled._cache = Cache(function)
     return cast(Function, compiled)

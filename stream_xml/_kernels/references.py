@@ -7,18 +7,23 @@ The arrays are borrowed from the caller, so a kernel must not return one, nor a 
 import hashlib
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import typeof, types
 from numba.core import cgutils
+from numba.core.datamodel import default_manager
 from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, models, register_model, unbox
 
+_WORD = 8  # bytes
 _OWNERS = ("meminfo", "parent")  # an array's fields that are left empty when it is borrowed
 
 
 class Reference(types.NamedTuple):  # type: ignore[misc]
-    """Typed as the named tuple is. It points to a copy on the stack, with inner tuples laid out in place."""
+    """Typed as the named tuple is. It points to a copy, with inner tuples laid out in place."""
 
     def __init__(self, plain: Any) -> None:
+        if any(isinstance(member, Reference) for member in plain.types):
+            raise TypeError(f"A held tuple cannot be a member of {plain.instance_class.__name__}.")
         super().__init__([by_reference(member) for member in plain.types], plain.instance_class)
         spelled_out = f"{plain.instance_class.__module__} {self.fields} {self.name}"
         self.name: str = (
@@ -30,8 +35,24 @@ class Reference(types.NamedTuple):  # type: ignore[misc]
         return self.name
 
 
+class Held:
+    """Keeps the copy of a tuple, which the first kernel to get it makes. Else every call makes its own."""
+
+    def __init__(self, arrays: Any) -> None:
+        vars(self).update(arrays._asdict())
+        self._arrays = self._uncopied = arrays
+        self._numba_type_ = by_reference(typeof(arrays))
+        layout = default_manager[self._numba_type_].get_value_type().pointee
+        self._room = np.zeros(len(_numbers_in(layout)), np.int64)
+        self._address = self._room.ctypes.data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Held, (self._arrays,)
+
+
 def by_reference(kind: Any) -> Any:
-    return Reference(kind) if isinstance(kind, types.BaseNamedTuple) else kind
+    is_plain = isinstance(kind, types.BaseNamedTuple) and not isinstance(kind, Reference)
+    return Reference(kind) if is_plain else kind
 
 
 @register_model(Reference)
@@ -43,37 +64,53 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 
     def from_argument(self, builder: Any, pointer: Any) -> Any:
         """Lets LLVM load a member ahead of a loop that uses it only under a condition."""
-        pointer.attributes.align = 8
-        pointer.attributes.dereferenceable = _least_size(self.be_type.pointee)
+        numbers = _numbers_in(self.be_type.pointee)
+        words = sum(number.is_pointer or number in (ir.IntType(64), ir.DoubleType()) for number in numbers)
+        pointer.attributes.align, pointer.attributes.dereferenceable = _WORD, _WORD * words
         return pointer
 
 
-def _least_size(held: Any) -> int:
-    if isinstance(held, ir.Aggregate):
-        return sum(map(_least_size, held.elements))
-    return 8 if held in (ir.IntType(64), ir.DoubleType()) or held.is_pointer else 1
+def _numbers_in(layout: Any) -> list[Any]:
+    if isinstance(layout, ir.Aggregate):
+        return [number for element in layout.elements for number in _numbers_in(element)]
+    return [layout]
 
 
 @unbox(Reference)  # type: ignore[untyped-decorator]
-def _unbox(kind: Reference, source: Any, call: Any) -> Any:
+def _unbox(kind: Reference, given: Any, call: Any) -> Any:
     """Nothing can fail: the kernel was chosen by these very types."""
-    python = call.context.subtarget(enable_nrt=False).get_python_api(call.builder)
+    builder, python = call.builder, call.context.subtarget(enable_nrt=False).get_python_api(call.builder)
+
+    def attribute(name: str) -> Any:
+        value = python.object_getattr_string(given, name)
+        python.decref(value)  # its owner keeps it alive
+        return value
 
     def copy(kind: Any, source: Any, target: Any) -> None:
         if isinstance(kind, types.BaseTuple):
             for place, member in enumerate(kind.types):
-                slot = cgutils.gep_inbounds(call.builder, target, 0, place)
+                slot = cgutils.gep_inbounds(builder, target, 0, place)
                 copy(member, python.tuple_getitem(source, place), slot)
         elif isinstance(kind, types.Array):
-            python.numba_array_adaptor(source, call.builder.bitcast(target, cgutils.voidptr_t))
+            python.numba_array_adaptor(source, builder.bitcast(target, cgutils.voidptr_t))
         else:
-            call.builder.store(call.unbox(kind, source).value, target)
+            builder.store(call.unbox(kind, source).value, target)
 
-    with call.builder.goto_entry_block():
-        pointer = call.builder.alloca(call.context.get_value_type(kind).pointee)
-    pointer.align = 8
-    copy(kind, source, pointer)
-    return NativeValue(pointer)
+    with builder.goto_entry_block():
+        room = builder.alloca(call.context.get_value_type(kind).pointee)
+        room.align = _WORD
+    source, target = cgutils.alloca_once_value(builder, given), cgutils.alloca_once_value(builder, room)
+    is_sequence = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(cgutils.int32_t, [given.type]), "PySequence_Check"
+    )
+    with builder.if_then(cgutils.is_null(builder, builder.call(is_sequence, [given]))):
+        builder.store(builder.bitcast(python.long_as_voidptr(attribute("_address")), room.type), target)
+        builder.store(attribute("_uncopied"), source)
+    with builder.if_then(builder.icmp_unsigned("!=", builder.load(source), python.borrow_none())):
+        copy(kind, builder.load(source), builder.load(target))
+        with builder.if_then(builder.icmp_unsigned("!=", builder.load(source), given)):
+            python.object_setattr_string(given, "_uncopied", python.borrow_none())
+    return NativeValue(builder.load(target))
 
 
 @lower_getattr_generic(Reference)  # type: ignore[untyped-decorator]

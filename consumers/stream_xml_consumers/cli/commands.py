@@ -5,7 +5,9 @@ exit status. Its docstring is its help. It imports anything slow inside `run`, s
 """
 
 import argparse
+import atexit
 import difflib
+import gc
 import importlib
 import io
 import os
@@ -40,6 +42,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # Python would search all of numba's objects for garbage as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     try:
