@@ -41,8 +41,8 @@ class WaitingRoom:
         self._queue: OrderedDict[int, Early] = OrderedDict()
         self._tickets: dict[str, list[int]] = {}
         self._issued = self._bytes = 0
-        for early in part["waiting"] if part else ():
-            self._enter(Early(*early))
+        for early in msgspec.convert(part["waiting"], list[Early]) if part else ():
+            self._enter(early)
 
     def __len__(self) -> int:
         return len(self._queue)

@@ -264,6 +264,7 @@ class Learner:
             learner.watch = Watch(learner.model.taxonomy, parts.get("drift"))
             events = [document.event if document else Event() for document in learner._documents.rows]
             learner.trainer.restore(parts["trainer"], events, len(parts[TAXONOMY]["names"]))
+            learner._documents.check(learner.trainer, len(learner.model.taxonomy))
             learner._configure(learner.model.settings, msgspec.json.decode(own["prior"], type=Prior | None))
         return learner
 

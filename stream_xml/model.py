@@ -93,5 +93,5 @@ class Model:
 def reading_parts() -> Iterator[None]:
     try:
         yield
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise SnapshotError(f"The snapshot does not hold what a model needs: {error!r}") from error

@@ -3,16 +3,16 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import cast
+from typing import Annotated, cast
 
 import msgspec
 import numpy as np
 
 from stream_xml._kernels.arrays import Longs
-from stream_xml.errors import SnapshotError
 from stream_xml.events import DocumentId, Event
 from stream_xml.parts import Part, Parts
-from stream_xml.tasks.task import Answer, Entries
+from stream_xml.storage import Count, require, stored
+from stream_xml.tasks.task import Answer, Entries, Trainer
 
 _PREFIX = "documents/"
 _SEGMENT = 8192  # serial numbers to a part
@@ -21,11 +21,11 @@ _PROTECTED = 0.25  # of the bounds: the newest documents stay whatever they are,
 
 
 class Document(msgspec.Struct, array_like=True, gc=False):
-    serial: int
+    serial: Count
     event: Event  # only its id, content and weight count
     answers: list[Answer]
     entries: Entries  # what the answers come to
-    weight: float
+    weight: Annotated[float, msgspec.Meta(ge=0)]
     row: int = 0
     served: tuple[int, float] | None = None  # the top leaf and its score, where a blend predicted it
 
@@ -122,13 +122,30 @@ class Retained:
         }
         decoder = msgspec.msgpack.Decoder(list[Document])
         documents = [document for part in segments.values() for document in decoder.decode(part["documents"])]
-        if len(documents) != np.count_nonzero(index["is_live"]):
-            raise SnapshotError("Some of the retained documents are missing.")
+        are_live = stored(index, "is_live", np.zeros(0, np.uint8))
+        require(len(documents) == np.count_nonzero(are_live), "learner is missing documents")
         waiting = iter(documents)
-        for is_live in index["is_live"].tolist():
+        for is_live in are_live.tolist():
             retained._append(next(waiting)) if is_live else retained.add_dead()
-        retained._serial, retained._bytes, retained._segments = index["serial"], index["bytes"], segments
+        retained._serial, retained._bytes = (
+            msgspec.convert(index[name], Count) for name in ("serial", "bytes")
+        )
+        retained._segments = segments
+        serials = np.append(retained._serials, retained._serial)
+        require((np.diff(serials) >= 0).all(), "documents are out of order")
+        named = sum(document.event.id is not None for document in documents)
+        require(len(retained._by_id) == named, "documents repeat an id")
         return retained
+
+    def check(self, trainer: Trainer, nodes: int) -> None:
+        """After `from_parts`. Feedback sends a document's earlier answers to the kernels again."""
+        said = {answer.entries for document in self for answer in document.answers}
+        known = {document.entries for document in self} - {()}
+        served = [document.served for document in self if document.served]
+        is_sound = (
+            all(said) and trainer.is_sound(said, known) and all(0 <= leaf < nodes for leaf, _ in served)
+        )
+        require(is_sound, "answers do not fit the model's labels")
 
     def _append(self, document: Document) -> None:
         document.row, self._serial = len(self.rows), document.serial

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from stream_xml._kernels.tree import ROOT, Tree
-from stream_xml.errors import Cause, EventError, SnapshotError, UsageError
+from stream_xml.errors import Cause, EventError, UsageError
 from stream_xml.events import Label
 from stream_xml.parts import Part
+from stream_xml.storage import require, stored_like
 
 SEPARATOR = " > "
 MAX_DEPTH = 64
@@ -128,7 +130,7 @@ class Taxonomy:
     def label(self, node: int) -> str:
         """How a node is written: by its name where that is unique, else by its path."""
         name = self._names[node]
-        return name if len(self._named[name]) == 1 else SEPARATOR.join(self.path(node))
+        return name if node == ROOT or len(self._named[name]) == 1 else SEPARATOR.join(self.path(node))
 
     def name(self, node: int) -> str:
         return self._names[node]
@@ -182,16 +184,15 @@ class Taxonomy:
 
     @classmethod
     def from_part(cls, part: Mapping[str, Any]) -> Self:
-        taxonomy = cls()
-        parents = part["parents"].tolist()
-        if len(parents) != len(part["names"]) or not all(0 <= parent < len(parents) for parent in parents):
-            raise SnapshotError("The stored taxonomy names a node that it does not have.")
-        for name, parent in zip(part["names"][1:], parents[1:], strict=True):
+        taxonomy, names = cls(), msgspec.convert(part["names"], list[str])
+        parents = stored_like(part, "parents", np.zeros(len(names), np.int32), below=len(names))
+        for name, parent in zip(names[1:], parents[1:].tolist(), strict=True):
             taxonomy._attach(name, parent)
-        if sum(1 for _ in taxonomy._walk(ROOT)) != len(taxonomy):
-            raise SnapshotError("The stored taxonomy has a cycle.")
-        taxonomy._descriptions = dict(part["descriptions"])
-        taxonomy._former = dict(part["former"])
+        require(sum(1 for _ in taxonomy._walk(ROOT)) == len(names), "taxonomy has a cycle, or no root")
+        taxonomy._descriptions = dict(msgspec.convert(part["descriptions"], list[tuple[int, str]]))
+        taxonomy._former = msgspec.convert(part["former"], dict[str, int])
+        nodes = (*taxonomy._descriptions, *taxonomy._former.values())
+        require(all(0 <= node < len(names) for node in nodes), "taxonomy names a node that it does not have")
         return taxonomy
 
     def _attach(self, name: str, parent: int) -> int:

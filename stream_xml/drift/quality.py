@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from stream_xml._kernels.arrays import Bools, Longs
@@ -20,7 +21,7 @@ from stream_xml._kernels.drift.quality import (
 )
 from stream_xml.drift.report import MOST_MOVES, Drift, move
 from stream_xml.parts import Part
-from stream_xml.storage import stored
+from stream_xml.storage import COUNTS, Count, require, stored_like
 from stream_xml.taxonomy import Taxonomy
 
 EPISODE = 2000  # answers after an alert, in which further alarms are part of the same drift
@@ -85,11 +86,18 @@ class QualityWatch:
     def _restore(self, part: Part, nodes: int) -> None:
         *sums, kept = self._sums._asdict().items()
         ring = Trials._make(
-            stored(part, name, like, below=nodes if name == "leaves" else None)
+            stored_like(part, name, like, below=nodes if name == "leaves" else None)
             for name, like in kept[1]._asdict().items()
         )
-        self._sums = Sums._make([*(stored(part, name, like) for name, like in sums), ring])
-        self._onset, self._end = part["episode"]
+        counts = {"total": COUNTS, "onsets": COUNTS, "usual": COUNTS}
+        self._sums = Sums._make(
+            [*(stored_like(part, name, like, counts.get(name)) for name, like in sums), ring]
+        )
+        onset, end = self._onset, self._end = msgspec.convert(part["episode"], tuple[Count, Count])
+        is_sound = end == 0 or (onset > 0 and onset <= end <= onset + KEPT)
+        require(
+            is_sound and max(onset, self._sums.onsets.max()) <= self._sums.total[0], "drift is out of step"
+        )
 
     def _trials(self) -> tuple[Trials, Trials]:
         """Those kept, oldest first: before the onset, and since."""

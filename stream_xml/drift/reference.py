@@ -14,9 +14,8 @@ from stream_xml._kernels.rows import SparseRows
 from stream_xml._kernels.tree import ROOT, Tree
 from stream_xml.branches import top_branches
 from stream_xml.drift.report import MOST_MOVES, Drift, move
-from stream_xml.errors import SnapshotError
 from stream_xml.parts import Part
-from stream_xml.storage import stored
+from stream_xml.storage import COUNTS, require, stored, stored_like
 from stream_xml.taxonomy import Taxonomy
 
 _COMMON = 0.025  # the share from which a leaf is watched apart from its branch
@@ -133,12 +132,15 @@ class Reference:
     @classmethod
     def from_part(cls, part: Part, tree: Tree) -> Self:
         nodes = stored(part, "nodes", np.zeros(1, np.int32), below=len(tree.parent))
-        if len(nodes) > CLASSES:
-            raise SnapshotError("The stored reference model has too many classes.")
-        reference = cls(nodes, stored(part, "weights", np.zeros((0, CLASSES), np.float32), ROWS), tree)
-        reference._counts = stored(part, "counts", reference._counts)
+        weights = stored(part, "weights", np.zeros((0, CLASSES), np.float32), ROWS)
+        is_sound = (
+            2 < len(set(nodes.tolist())) == len(nodes) <= CLASSES and not weights[:, len(nodes) :].any()
+        )
+        require(is_sound, "reference model does not fit its classes")
+        reference = cls(nodes, weights, tree)
+        reference._counts = stored_like(part, "counts", reference._counts, below=COUNTS)
         reference._first, reference._last = (
-            stored(part, name, reference._last) for name in ("first", "last")
+            stored(part, name, reference._last, below=2) for name in ("first", "last")
         )
         return reference
 

@@ -18,6 +18,7 @@ from stream_xml.features import terms_of
 from stream_xml.outcome import Judgements, Verdict
 from stream_xml.parts import Part
 from stream_xml.retained import Retained
+from stream_xml.storage import Count
 from stream_xml.tasks.classification.trainer import ClassificationTrainer
 from stream_xml.tasks.task import Trainer
 from stream_xml.taxonomy import Taxonomy
@@ -28,6 +29,7 @@ _STRETCH = 250  # the fewest documents that make one
 _FIRST_FIT, _LONGEST_WAIT = 2000, 1_000_000  # documents; the wait for the next reference doubles
 _FITTED_ON = 6000  # documents
 _APPRENTICESHIP = 3000  # documents that a new reference sees before it takes over
+_COUNTS = {"stretch", "wait", "until_look", "tokens"}
 
 
 class Watch:
@@ -38,11 +40,12 @@ class Watch:
         self.quality = QualityWatch(part.get("quality"), len(taxonomy))
         # The first is in use. A second is learning what is usual, so that no drift falls between the two.
         self._references = [Reference.from_part(own, taxonomy.tree()) for own in part.get("references", ())]
-        self._stretch: int = part.get("stretch", 0)  # documents
-        self._wait: int = part.get("wait", _FIRST_FIT)
-        self._until_fit: int = part.get("until_fit", _FIRST_FIT)
-        self.until_look: int = part.get("until_look", LOOK)  # events
-        self._tokens: int = part.get("tokens", 0)  # that have been judged
+        counts = msgspec.convert({name: part[name] for name in part.keys() & _COUNTS}, dict[str, Count])
+        self._stretch = counts.get("stretch", 0)  # documents
+        self._wait = counts.get("wait", _FIRST_FIT)
+        self._until_fit = msgspec.convert(part.get("until_fit", _FIRST_FIT), int)
+        self.until_look = counts.get("until_look") or LOOK  # events
+        self._tokens = counts.get("tokens", 0)  # that have been judged
         self.response = msgspec.convert(part.get("response", {}), Response)
 
     @property

@@ -16,7 +16,7 @@ from stream_xml.events import Event
 from stream_xml.features import as_numbers
 from stream_xml.parts import Part
 from stream_xml.scripts import character_classes, fold
-from stream_xml.storage import stored
+from stream_xml.storage import COUNTS, stored_like
 
 _SURE = 14.0  # nats, for one word
 _MATERIAL = 0.04  # of the text
@@ -32,8 +32,8 @@ class WordWatch:
         self._counts, self._documents = np.zeros((3, BUCKETS), np.float32), np.zeros(3, np.float32)
         self._evidence = np.zeros(BUCKETS, np.float32)
         if part:
-            self._counts = stored(part, "counts", self._counts)
-            self._documents = stored(part, "documents", self._documents)
+            self._counts = stored_like(part, "counts", self._counts, below=COUNTS)
+            self._documents = stored_like(part, "documents", self._documents, below=COUNTS)
 
     def count(self, terms: SparseRows, rows: Longs) -> None:
         count_words(terms, rows, self._counts[_LATEST])

@@ -1,7 +1,7 @@
 """The two halves of a task. The learner does everything that tasks share, and drives these."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from stream_xml._kernels.arrays import Longs
@@ -98,3 +98,7 @@ class Trainer(ABC):
 
         `nodes` is how many the predictor was saved with: fewer than the taxonomy's, after a rollback.
         """
+
+    def is_sound(self, said: Set[Entries], known: Set[Entries]) -> bool:
+        """Whether kernels may be given these stored answers, and what answers came to. None is empty."""
+        return True

@@ -79,7 +79,7 @@ def test_a_renamed_label_keeps_its_id_and_is_still_understood_after_a_restart():
         assert (len(again), again.path(again.find("Tax"))) == (len(taxonomy) + 1, ("Payments", "Tax"))
 
 
-@pytest.mark.parametrize(("parents", "words"), [([0, 2, 1], "cycle"), ([0, 0, 3], "does not have")])
+@pytest.mark.parametrize(("parents", "words"), [([0, 2, 1], "cycle"), ([0, 0, 3], "out of range")])
 def test_a_stored_taxonomy_that_is_no_tree_is_refused(parents, words):
     with pytest.raises(SnapshotError, match=words):
         Taxonomy.from_part({**Taxonomy([("a", "b")]).to_part(), "parents": np.int32(parents)})

@@ -7,12 +7,11 @@ import numpy as np
 from stream_xml._kernels.arrays import Ints, Longs
 from stream_xml._kernels.closing import close_up
 from stream_xml._kernels.pool import Pool
-from stream_xml._kernels.rows import HOLDS, Lists, SparseRows
-from stream_xml.errors import SnapshotError
+from stream_xml._kernels.rows import HOLDS, OR, Lists, SparseRows
 from stream_xml.events import Event
 from stream_xml.features import longest_row, terms_of
 from stream_xml.parts import Part
-from stream_xml.storage import gathered, stored, with_room
+from stream_xml.storage import COUNTS, gathered, require, stored, with_room
 
 LESSONS, GUESSES = 3, 8
 _BY_ROW = ("spans", "weights", "lesson_leaves", "lesson_amounts", "guessed_leaves", "guessed_probabilities")
@@ -90,13 +89,16 @@ class Rows:
         """Returns how many rows are labelled."""
         entries = stored(part, "entries", self.pool.entries, below=nodes << 2)
         bounds = {"spans": len(entries) + 1, "lesson_leaves": nodes, "guessed_leaves": nodes}
+        bounds |= {"weights": COUNTS, "lesson_amounts": COUNTS, "guessed_probabilities": 2}
         by_row = {
             name: stored(part, name, getattr(self.pool, name), len(documents), bounds.get(name))
             for name in _BY_ROW
         }
         labelled = stored(part, "labelled", self.pool.labelled, below=len(documents))
-        if len(np.unique(labelled)) != len(labelled):
-            raise SnapshotError("The stored list of labelled documents repeats one.")
+        require(len(np.unique(labelled)) == len(labelled), "list of labelled documents repeats one")
+        firsts, ends = by_row["spans"].T
+        is_sound = (firsts <= ends).all() and not (entries[firsts[firsts < ends]] & 3 == OR).any()
+        require(is_sound and (ends - firsts).sum() <= len(entries), "evidence does not fit its documents")
         for first in range(0, len(documents), _RESTORING_BATCH):
             self.append(documents[first : first + _RESTORING_BATCH], entries[:0])
         self.append([], entries)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
+import msgspec
 import numpy as np
 
 from stream_xml._kernels.calibration import Calibration, uncalibrated
@@ -16,7 +17,7 @@ from stream_xml.parts import Part
 from stream_xml.predictions import Prediction, Request
 from stream_xml.rebuild.blend import WIDTH
 from stream_xml.settings import Settings
-from stream_xml.storage import stored
+from stream_xml.storage import COUNTS, Count, require, stored_like
 from stream_xml.tasks.classification.decisions import decide, empty_rankings
 from stream_xml.tasks.classification.reading import Reader
 from stream_xml.tasks.classification.weights import (
@@ -112,11 +113,12 @@ class ClassificationPredictor(Predictor):
 
     def _restore(self, part: Part) -> None:
         def arrays(group: str, like: Vocabulary | Calibration) -> list[np.ndarray]:
-            return [
-                stored(part, f"{group}.{name}", array)[: len(array)] for name, array in like._asdict().items()
-            ]
+            return [stored_like(part, f"{group}.{name}", array) for name, array in like._asdict().items()]
 
         self.vocabulary = Vocabulary(*arrays("vocabulary", self.vocabulary))
+        counts = self.vocabulary.slots[1::2]  # they set the width of a feature's window in the index
+        require(min(counts.min(), self.vocabulary.documents[0]) >= 0, "vocabulary has a negative count")
         self.calibration = Calibration(*arrays("calibration", self.calibration))
         self.weights = weights_from_part(part, len(self.taxonomy))
-        self.taught, self.dimensions = stored(part, "taught", self.taught), int(part["dimensions"])
+        self.taught = stored_like(part, "taught", self.taught, below=COUNTS)
+        self.dimensions = msgspec.convert(part["dimensions"], Count)

@@ -12,10 +12,9 @@ from stream_xml._kernels.shares import TOTALS, Shares
 from stream_xml._kernels.state import NODES, State
 from stream_xml._kernels.teacher import TEACHER_ROW_STARTS, Teacher
 from stream_xml._kernels.tuning import MULTI, SINGLE
-from stream_xml.errors import SnapshotError
 from stream_xml.parts import Part
 from stream_xml.settings import Settings
-from stream_xml.storage import stored, with_room
+from stream_xml.storage import COUNTS, require, stored, stored_like, with_room
 from stream_xml.tasks.classification.weights import CELLS, slots_for
 
 _FIRST_ROOM = 1 << 14  # nodes; more than this means copying the teacher's table
@@ -72,16 +71,19 @@ def state_to_part(state: State) -> Part:
 
 
 def state_from_part(part: Part, settings: Settings, nodes: int) -> State:
-    empty = empty_state(settings)
+    empty, bounds = empty_state(settings), {"leaves": nodes, "squares": np.inf}
     fields: dict[str, Any] = {name: stored(part, name, getattr(empty, name)) for name in _SAVED_ARRAYS}
+    fields["counters"] = stored_like(part, "counters", empty.counters, below=COUNTS)
     for group in _SAVED_GROUPS:
         like = getattr(empty, group)
         arrays = like._asdict().items()
         fields[group] = like._make(
-            stored(part[group], name, array, below=nodes if name == "leaves" else None)
+            stored(part[group], name, array, below=bounds.get(name, bounds.get(group)))
             for name, array in arrays
         )
     state = empty._replace(**fields)
-    if not 0 < state.counters[NODES] <= nodes:
-        raise SnapshotError("The stored learner knows more labels than its taxonomy has.")
+    met = state.counters[NODES]
+    require(0 < met <= nodes, "learner knows more labels than its taxonomy has")
+    by_node: list[Any] = [state.squares.biases, state.multipliers, state.turns, *state.shares[:-1]]
+    require(min(len(array) for array in by_node) >= met, "learner's arrays are too short for its labels")
     return state

@@ -1,13 +1,13 @@
 """Drives the online learner's kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
 from stream_xml._kernels.arrays import Longs
 from stream_xml._kernels.names import teach_names
 from stream_xml._kernels.online import meet_nodes, run_steps, teach_rows
-from stream_xml._kernels.rows import COMPLETE
+from stream_xml._kernels.rows import COMPLETE, OR
 from stream_xml._kernels.state import FRESH, LABELLED, NODES, ROWS, Options
 from stream_xml.corpus import Corpus
 from stream_xml.errors import Cause, EventError
@@ -119,7 +119,7 @@ class ClassificationTrainer(Trainer):
 
     def restore(self, part: Part, documents: Sequence[Event], nodes: int) -> None:
         self.state = state_from_part(part, self._settings, len(self.taxonomy))
-        self.state.counters[NODES] = min(self.state.counters[NODES], nodes)
+        self.state.counters[NODES] = min(self.state.counters[NODES], max(nodes, 1))
         self.state.counters[LABELLED] = self.rows.restore(part["rows"], documents, len(self.taxonomy))
         self.state.counters[ROWS] = len(documents)
         self._make_room()
@@ -127,6 +127,10 @@ class ClassificationTrainer(Trainer):
             met = int(self.state.counters[NODES])
             teach_names(self.state, self.taxonomy.tree(), names_of(self.taxonomy, 1, met), 1, met)
             teach_rows(self.state, self.rows.pool, np.arange(len(documents)), 1)
+
+    def is_sound(self, said: Set[Entries], known: Set[Entries]) -> bool:
+        end = len(self.taxonomy) << 2
+        return all(min(own) >= 0 and max(own) < end and own[0] & 3 != OR for own in said | known)
 
     def _options(self, plan: Plan, request: Request | None) -> Options:
         regularizers = self._settings.regularizers

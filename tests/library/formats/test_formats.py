@@ -1,7 +1,7 @@
 """Stores that were written earlier, by make.py, still open whole and mean the same."""
 
 import json
-import tarfile
+import pickle
 
 import msgspec
 import pytest
@@ -9,20 +9,22 @@ import pytest
 from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.model import Model
-from stream_xml.settings import TASKS
 from stream_xml.snapshots import Store
 from stream_xml.snapshots.manifest import FORMAT
 from stream_xml_consumers.core.ledger import Ledger
-from tests.library.formats.make import FOLDER, LEDGER, PROBES, evidence
+from tests.library.formats.damage import opened, places_in
+from tests.library.formats.make import ESTIMATORS, LEDGER, PROBES, TASKS, chances_of, evidence, extract
+
+FORMATS = range(1, FORMAT + 1)
 
 
-@pytest.fixture(params=[f"{number}-{task}" for number in range(1, FORMAT + 1) for task in TASKS])
+@pytest.fixture(params=[f"{number}-{kind}" for number in FORMATS for kind in TASKS])
 def folder(request, tmp_path):
-    with tarfile.open(FOLDER / f"{request.param}.tar.xz") as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
-    return tmp_path
+    return extract(request.param, tmp_path)
+
+
+def recorded(folder):
+    return json.loads((folder / "expected.json").read_text())
 
 
 def roughly(value):
@@ -35,15 +37,16 @@ def roughly(value):
 
 
 def by_label(predictions):
-    """Labels that tie may come in either order."""
+    """Labels that tie may come in either order, and negligible ones may be any."""
     return [
-        each | {"labels": {entry["label"]: entry["score"] for entry in each["labels"]}}
+        each
+        | {"labels": {entry["label"]: entry["score"] for entry in each["labels"] if entry["score"] > 0.01}}
         for each in predictions
     ]
 
 
 def test_each_version_predicts_what_it_did(folder):
-    store, expected = Store(folder / "store"), json.loads((folder / "predictions.json").read_text())
+    store, expected = Store(folder / "store"), recorded(folder)["predictions"]
     assert sorted(dict(store.history())) == sorted(expected)
     for version, manifest in store.history():
         model = Model.from_parts(store.read(manifest, model_only=True).parts)
@@ -53,8 +56,9 @@ def test_each_version_predicts_what_it_did(folder):
 def test_its_learner_has_lost_nothing_and_goes_on(folder, caplog):
     snapshot = Store(folder / "store").load()
     learner = Learner.from_parts(snapshot.parts)
-    assert (Ledger.from_part(snapshot.state), learner.retained, learner.waiting) == (LEDGER, 27, 1)
-    assert learner.documents()[0].answers[0][1:3] == ("agent", 1e9 + 1)
+    assert (Ledger.from_part(snapshot.state), learner.waiting) == (LEDGER, 1)
+    assert learner.retained == recorded(folder)["retained"]
+    assert learner.documents()[-2].answers[0][1:3] == ("agent", 1e9 + 8)
     task = learner.model.settings.task
     outcome = learner.process(
         [
@@ -65,3 +69,23 @@ def test_its_learner_has_lost_nothing_and_goes_on(folder, caplog):
     )
     assert (outcome.duplicates, outcome.learned, learner.waiting, caplog.records) == (1, 3, 0, [])
     assert learner.model.predict(PROBES)[0].assigned
+
+
+@pytest.mark.parametrize("kind", TASKS)
+def test_nothing_that_this_format_holds_is_passed_over(kind, tmp_path):
+    """A field that was renamed would silently take its default."""
+    parts = Store(extract(f"{FORMAT}-{kind}", tmp_path) / "store").load().parts
+    saved_again = Learner.from_parts(parts).to_parts()
+    assert set(places_in(opened(parts))) <= set(places_in(opened(saved_again)))
+
+
+@pytest.mark.parametrize("number", FORMATS)
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_a_pickled_estimator_predicts_what_it_did_and_goes_on(number, kind, tmp_path):
+    folder = extract(f"{number}-{kind}", tmp_path)
+    estimator = pickle.loads((folder / "estimator.pickle").read_bytes())
+    expected = dict(json.loads((folder / "estimator.json").read_text()))
+    chances = dict(json.loads(chances_of(estimator)))
+    assert (chances, estimator.replay) == (roughly(expected), 2)
+    estimator.learn_one("a parcel", 7 if kind == "single" else {7: True})
+    assert set(estimator.predict_proba_one("a parcel")) == {*expected, 7}
