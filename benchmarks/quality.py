@@ -31,25 +31,25 @@ def measure(folder: Path, case: Case, variant: Variant, seed: int) -> dict[str, 
         events, test, prior, model = (
             Path(scratch, name) for name in ("events.jsonl", "test.jsonl", "prior.json", "model")
         )
-        _write(events, variant.stream(list(data.events(case.regime, seed)), data))
-        _write(test, map(without_labels, data.test))
+        write_rows(events, variant.stream(list(data.events(case.regime, seed)), data))
+        write_rows(test, map(without_labels, data.test))
         flags = ["--task", data.task, *variant.train.split()]
         if data.taxonomy.exists():
             flags += ["--taxonomy", str(data.taxonomy)]
         if make_prior := variant.prior or case.prior:
             prior.write_text(json.dumps(make_prior(data)))
             flags += ["--prior", str(prior)]
-        _run("train", str(events), "--model", str(model), *flags)
-        output = _run("predict", str(test), "--model", str(model), *variant.predict.split())
+        run_command("train", str(events), "--model", str(model), *flags)
+        output = run_command("predict", str(test), "--model", str(model), *variant.predict.split())
     predictions = [json.loads(line) for line in output.splitlines()]
     return {name: MEASURES[name](data.test, predictions) for name in variant.measures or [case.measure]}
 
 
-def _write(path: Path, rows: Iterable[Row]) -> None:
+def write_rows(path: Path, rows: Iterable[Row]) -> None:
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def _run(*arguments: str) -> bytes:
+def run_command(*arguments: str) -> bytes:
     output, errors = io.TextIOWrapper(buffer := io.BytesIO()), io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
         if stream_xml(arguments):
@@ -57,7 +57,7 @@ def _run(*arguments: str) -> bytes:
     return buffer.getvalue()
 
 
-def _print_row(cells: Iterable[str]) -> None:
+def print_row(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -77,15 +77,15 @@ def print_table(
     headings = [heading for variant in table.variants for heading in variant.measures or [variant.heading]]
     headings = ["set and regime", "measure", *headings, *table.references]
     print(f"\n{table.title}\n")
-    _print_row(headings)
-    _print_row("---" for _ in headings)
+    print_row(headings)
+    print_row("---" for _ in headings)
     for case in cases:
         figures = []
         for variant in table.variants:
             results = [run.result() for run in runs[case, variant]]
             figures += [f"{mean(result[name] for result in results):.1f}" for name in results[0]]
         references = ["" if figure is None else f"{figure:.1f}" for figure in case.references]
-        _print_row([case.title, case.measure, *figures, *references[: len(table.references)]])
+        print_row([case.title, case.measure, *figures, *references[: len(table.references)]])
 
 
 def main() -> None:

@@ -21,9 +21,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from benchmarks.datasets import DataSet, Row
-from benchmarks.quality import _print_row as print_row
-from benchmarks.quality import _run as stream_xml
-from benchmarks.quality import _write as write_rows
+from benchmarks.quality import print_row, run_command, write_rows
 from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.settings import Settings
@@ -106,8 +104,8 @@ def own_quality(data: DataSet, case: Case, seed: int, *flags: str) -> float:
             counts = Counter(tag for row in data.train for tag in row["tags"])
             prior.write_text(json.dumps({tag: count / counts.total() for tag, count in counts.items()}))
             flags += ("--prior", str(prior))
-        stream_xml("train", str(events), "--model", str(model), "--task", "sequence", *flags)
-        lines = stream_xml("predict", str(test), "--model", str(model)).splitlines()
+        run_command("train", str(events), "--model", str(model), "--task", "sequence", *flags)
+        lines = run_command("predict", str(test), "--model", str(model)).splitlines()
     return measure(data, [json.loads(line)["tags"] for line in lines])
 
 

@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_xml._kernels.compiler import _cache_folder
+from stream_xml._kernels.cache import cache_folder
 from tests.consumers.rig import PATIENCE, ROOT
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib64", "etc/ld.so.cache", "etc/ssl", "etc/passwd")
@@ -33,7 +33,7 @@ class Image(NamedTuple):
     def of_checkout(cls):
         own = {str(folder): folder for folder in (sys.base_prefix, sys.prefix, ROOT)}
         environment = {"PATH": f"{sys.prefix}/bin:/usr/bin", "NUMBA_CACHE_DIR": "/kernels", "HOME": "/tmp"}
-        return cls({**_system(Path("/")), **own, "/kernels": _cache_folder()}, environment)
+        return cls({**_system(Path("/")), **own, "/kernels": cache_folder()}, environment)
 
     @classmethod
     def of_container(cls, name):
