@@ -33,7 +33,7 @@ def browse(
             if quiet == _QUIET_POLLS:
                 quiet = 0
                 find_topic(client, name, "READ")
-            reached = consumer.positions(unread) if unread else {}
+            reached = consumer.positions() if unread else {}
             unread -= {where for where, offset in reached.items() if offset >= topic.end[where[1]]}
 
 

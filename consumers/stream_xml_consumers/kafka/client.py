@@ -45,7 +45,7 @@ class BrokerError(StreamXmlError):
 
 
 class OffsetLost(StreamXmlError):
-    """A consumer's position is outside its partition."""
+    """A consumer's position is outside its partition, or a new leader has cut the partition short."""
 
 
 class Refused(StreamXmlError):
@@ -66,13 +66,14 @@ class Consumer(Protocol):
         """Join the group. A partition with no committed offset starts at its earliest."""
 
     def poll(self, limit: int, timeout: float) -> list[Message]:
-        """Returns as soon as there is something. Raises OffsetLost, or BrokerError if reading is denied."""
+        """Returns as soon as there is something. Raises OffsetLost, or BrokerError if it cannot read."""
 
-    def positions(self, partitions: Collection[Partition]) -> Offsets:
-        """Where known. It is further than the last message when a transaction's markers follow that."""
+    def positions(self) -> Offsets:
+        """In the partitions that it holds, where known. They pass aborted messages and transactions'
+        markers, which have offsets but are never delivered."""
 
     def commit(self, offsets: Offsets) -> None:
-        """Does not wait, and may fail quietly: a lost commit only repeats work."""
+        """Does not wait, and may fail quietly: the next one makes that good."""
 
     def close(self) -> None: ...
 
@@ -124,10 +125,10 @@ class Client(Protocol):
 def open_client(config: Kafka) -> Client:
     """Checks the settings, and does not wait for a broker."""
     if config.client == "kafka-python":
-        from stream_xml_consumers.kafka.kafka_python import KafkaPython
+        from stream_xml_consumers.kafka.kafka_python.client import KafkaPython
 
         return KafkaPython(config)
-    from stream_xml_consumers.kafka.librdkafka import Librdkafka
+    from stream_xml_consumers.kafka.librdkafka.client import Librdkafka
 
     return Librdkafka(config)
 

@@ -72,8 +72,8 @@ class Cursor:
         return messages
 
     def pass_markers(self) -> None:
-        """Aborted messages and transactions' markers have offsets, but are never delivered."""
-        for (_, number), offset in self.consumer.positions(offsets_of(self.name, self.to_part())).items():
+        """Or they would count as lag, and as a gap once they are deleted."""
+        for (_, number), offset in self.consumer.positions().items():
             self._offsets[number] = max(self._offsets[number], offset)
 
     def _is_recreated(self, topic: Topic) -> bool:

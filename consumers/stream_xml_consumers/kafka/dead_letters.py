@@ -54,9 +54,8 @@ class DeadLetter(NamedTuple):
             original = Message("", 0, 0, -1, None, str(origin).encode(), None)
         original.headers = [(name, value) for name, value in original.headers or ()]
         key, value = original.key, original.value
-        size = (
-            len(key or b"") + len(value or b"") + sum(len(n) + len(v or b"") + 8 for n, v in original.headers)
-        )
+        size = len(key or b"") + len(value or b"")
+        size += sum(len(name.encode()) + len(content or b"") + 8 for name, content in original.headers)
         if size > MAX_BYTES:
             original.key, original.value = key and key[:_KEPT_BYTES], value and value[:_KEPT_BYTES]
             original.headers = []

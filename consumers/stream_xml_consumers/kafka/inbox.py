@@ -1,15 +1,18 @@
 """Topics as an inbox: all of them for a learner, or a group's share for a predictor."""
 
+import logging
 import time
 from collections.abc import Sequence
 
 from stream_xml_consumers.config.schema import Config
 from stream_xml_consumers.core.ports import Batch, Position
 from stream_xml_consumers.health import Health
-from stream_xml_consumers.kafka.client import BrokerError, Client, Message, OffsetLost, Partition, Topic
+from stream_xml_consumers.kafka.client import BrokerError, Client, Message, OffsetLost, Topic
 from stream_xml_consumers.kafka.cursor import Cursor, Gap, offsets_of
 from stream_xml_consumers.kafka.reading import MessageReader
 from stream_xml_consumers.kafka.survey import Survey
+
+log = logging.getLogger(__name__)
 
 BATCH_MESSAGES = 1000
 WAIT_SECONDS = 0.1
@@ -57,12 +60,19 @@ class LearnerInbox:
         self._reader = reader
         self._trouble = _Trouble(health)
         self._unplaced = set(self._cursors)
-        self._place()
+
+    def place(self) -> bool:
+        """Start to read, as `poll` would. False while the topics cannot be seen. Raises Gap."""
+        if topics := self._survey.look():
+            while self._unplaced:
+                cursor = self._unplaced.pop()
+                cursor.place(topics[cursor.name])
+        return not self._unplaced
 
     def poll(self) -> Batch:
         if topics := self._survey.topics:
             self._unplaced.update(cursor for cursor in self._cursors if not cursor.fits(topics[cursor.name]))
-        if self._unplaced and not self._place():
+        if self._unplaced and not self.place():
             time.sleep(WAIT_SECONDS)
             return Batch(lag=None)
         try:
@@ -75,6 +85,9 @@ class LearnerInbox:
         return self._reader.read(messages, lag)
 
     def position(self) -> Position:
+        for cursor in self._cursors:
+            if cursor not in self._unplaced:
+                cursor.pass_markers()
         return {**self._start, **{cursor.name: cursor.to_part() for cursor in self._cursors}}
 
     def commit(self, position: Position) -> None:
@@ -85,13 +98,6 @@ class LearnerInbox:
     def close(self) -> None:
         for cursor in self._cursors:
             cursor.consumer.close()
-
-    def _place(self) -> bool:
-        if topics := self._survey.look():
-            while self._unplaced:
-                cursor = self._unplaced.pop()
-                cursor.place(topics[cursor.name])
-        return not self._unplaced
 
     def _read(self, topics: dict[str, Topic] | None) -> Sequence[Message]:
         """The topic that is furthest back in time goes first. So in a backlog, a short topic of feedback
@@ -104,7 +110,8 @@ class LearnerInbox:
             try:
                 if messages := cursor.read(BATCH_MESSAGES, wait):
                     return messages
-            except OffsetLost:
+            except OffsetLost as lost:  # placing it names the gap, unless the partition has grown over it
+                log.warning("%s no longer has the offset that was to be read next.", lost)
                 self._unplaced.add(cursor)
                 break
             if is_behind:
@@ -121,7 +128,6 @@ class GroupInbox:
         self._consumer.subscribe(config.topics.events)
         self._reader = reader
         self._trouble = _Trouble(health)
-        self._uncommitted: dict[Partition, int] = {}
 
     def poll(self) -> Batch:
         try:
@@ -132,17 +138,15 @@ class GroupInbox:
             self._trouble.begins(error)
             return Batch(lag=None)
         self._trouble.may_end(bool(messages))
-        for message in messages:
-            self._uncommitted[message.topic, message.partition] = message.offset + 1
         return self._reader.read(messages, None)
 
     def position(self) -> Position:
-        return {"offsets": dict(self._uncommitted)}
+        return {"offsets": self._consumer.positions()}
 
     def commit(self, position: Position) -> None:
+        """Also where nothing new was read, since the last commit may have been lost."""
         if offsets := position["offsets"]:
             self._consumer.commit(offsets)
-            self._uncommitted = dict(self._uncommitted.items() - offsets.items())
 
     def close(self) -> None:
         self._consumer.close()

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 from stream_xml.errors import EventError, StreamXmlError
 from stream_xml.events import Event, as_list
-from stream_xml.restructuring import take_up
 from stream_xml.snapshots import Store, live_learner
 from stream_xml.taxonomy import Taxonomy
 from stream_xml_consumers.config.schema import Config
@@ -32,6 +31,7 @@ class Finding(NamedTuple):
 class Checkup:
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._recipe: Recipe | None = None
         self._taxonomy: Taxonomy | None = None
         self._ledger = Ledger()
 
@@ -49,7 +49,8 @@ class Checkup:
     def _files(self) -> Iterator[Finding]:
         config = self._config
         if config.role != "predictor":
-            self._taxonomy = Recipe.read(config.model).taxonomy
+            self._recipe = Recipe.read(config.model)
+            self._taxonomy = self._recipe.taxonomy
         leaves = f", and a taxonomy of {len([*self._taxonomy.leaves()]):,} leaves" if self._taxonomy else ""
         yield Finding("ok", "configuration", f"Valid, with role {config.role}{leaves}.")
         if config.kafka.security_protocol == "SASL_PLAINTEXT" and config.kafka.sasl_mechanism == "PLAIN":
@@ -75,13 +76,12 @@ class Checkup:
             yield Finding(
                 "ok", "store", f"Version {snapshot.version} in {store.location} is whole. {learner}."
             )
-            if self._taxonomy:  # as `serve` will, and with the same error
-                own = snapshot.parts["learner"]
-                take_up(Taxonomy.from_part(own["taxonomy"]), self._taxonomy, own["settings"]["task"])
         elif is_predictor:
             yield Finding("warning", "store", f"{store.location} is empty: a predictor waits for a learner.")
         else:
             yield Finding("ok", "store", f"{store.location} can be written, and has no model yet.")
+        if self._recipe:  # as `serve` will, and with the same errors
+            self._recipe.resume(snapshot)
 
     def _broker(self) -> Iterator[Finding]:
         kafka = self._config.kafka

@@ -19,8 +19,6 @@ log = logging.getLogger(__name__)
 
 
 class Recipe(NamedTuple):
-    """Read before the store is taken, so that a mistake in a file does not fence off a working learner."""
-
     config: Model
     taxonomy: Taxonomy | None
     prior: Prior | None

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import TypeVar
 
-from stream_xml.snapshots import Store, Writer
+from stream_xml.snapshots import Store
 from stream_xml.snapshots.mailbox import Mailbox
 from stream_xml_consumers.config.schema import Config
 from stream_xml_consumers.core.learning import Learning, Policy
+from stream_xml_consumers.core.ports import Position
 from stream_xml_consumers.core.predicting import Predicting
 from stream_xml_consumers.core.rebuilding import Rebuilding, Schedule
 from stream_xml_consumers.core.shedding import Shedding
@@ -25,6 +27,7 @@ from stream_xml_consumers.service.http import serve_http
 from stream_xml_consumers.service.publishing import Publisher
 from stream_xml_consumers.service.rebuilder import ProcessRebuilder
 from stream_xml_consumers.service.resuming import Recipe
+from stream_xml_consumers.service.takeover import take_over
 
 log = logging.getLogger(__name__)
 _T = TypeVar("_T")
@@ -86,13 +89,13 @@ class Service:
         log.info("Stopped cleanly.")
 
     def _await_kafka(self, client: Client, survey: Survey, stack: ExitStack) -> Producer | None:
-        """Comes before the store is taken: a learner that cannot work must not fence off one that does."""
         outputs = [topic for topic, operation in needs_of(self._config).items() if operation == "WRITE"]
         producer: Producer | None = None
 
         def connect() -> Producer | None:
             nonlocal producer
             client.greet()
+            client.check_group(self._config.group)
             producer = producer or stack.enter_context(closing(client.producer()))
             for topic in outputs:
                 producer.prepare(topic)
@@ -110,22 +113,15 @@ class Service:
         stack: ExitStack,
     ) -> Learning | None:
         config = self._config
-        writer = Writer(store, keep=config.learner.kept_snapshots)
-        try:
-            learner, ledger = recipe.resume(writer.load())
-        except BaseException:
-            writer.close()
-            raise
+        taken = take_over(
+            store, config.learner.kept_snapshots, recipe, partial(self._placed_inbox, client, survey), stack
+        )
+        if taken is None:
+            return None
+        writer, (learner, ledger, inbox, _) = taken
         publisher = Publisher(writer, Mailbox(store))
         stack.callback(publisher.close, 3.0)
         self._metrics.show_size(lambda: publisher.size)
-        learner.warm_up()
-        inbox = self._patiently(
-            lambda: LearnerInbox(config, client, survey, self._reader, self.health, ledger.position)
-        )
-        if inbox is None:
-            return None
-        stack.callback(inbox.close)
         policy = Policy(
             config.predictions.request if config.role == "all" else None,
             config.learner.checkpoint_seconds,
@@ -140,6 +136,19 @@ class Service:
         if config.role == "learner":  # predictors are not ready until there is a snapshot
             loop.checkpoint_within(FIRST_SNAPSHOT_SECONDS)
         return loop
+
+    def _placed_inbox(self, client: Client, survey: Survey, position: Position) -> LearnerInbox | None:
+        inbox = self._patiently(
+            lambda: LearnerInbox(self._config, client, survey, self._reader, self.health, position)
+        )
+        if inbox is None:
+            return None
+        with ExitStack() as undo:
+            undo.callback(inbox.close)
+            if self._patiently(lambda: inbox.place() or None) is None:
+                return None
+            undo.pop_all()
+        return inbox
 
     def _predictor(
         self, store: Store, client: Client, outbox: KafkaOutbox, stack: ExitStack

@@ -149,7 +149,7 @@ class _Consumer:
         self._next[where] += len(messages)
         return copy.deepcopy(messages)
 
-    def positions(self, partitions):
+    def positions(self):
         return dict(self._next)
 
     def commit(self, offsets):

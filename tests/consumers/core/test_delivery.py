@@ -151,7 +151,6 @@ def predict(world):
         loop = Predicting(models, inbox, KafkaOutbox(config, world, Health()), Request(), world, Observer())
         return loop, Survey(world, {}, Health())
 
-    # A lost commit is made good only by later messages or a restart, and `live` brings restarts.
     live(world, start, lambda _: sum(world.committed.values()) == MESSAGES)
 
 

@@ -5,12 +5,17 @@ import time
 from contextlib import ExitStack, closing
 
 import pytest
+from confluent_kafka import ConsumerGroupTopicPartitions
 from kafka import KafkaProducer
 
 from stream_xml.errors import StreamXmlError, UsageError
-from stream_xml_consumers.config.schema import Kafka
-from stream_xml_consumers.kafka import kafka_python, librdkafka
+from stream_xml_consumers.config.schema import Config, Kafka, Topics
+from stream_xml_consumers.health import Health
 from stream_xml_consumers.kafka.client import BrokerError, OffsetLost, Refused, open_client
+from stream_xml_consumers.kafka.inbox import GroupInbox
+from stream_xml_consumers.kafka.kafka_python import client as kafka_python
+from stream_xml_consumers.kafka.librdkafka import client as librdkafka
+from stream_xml_consumers.kafka.reading import MessageReader
 from tests.consumers.rig import until
 
 NOW = int(time.time()) * 1000
@@ -136,8 +141,7 @@ def test_only_committed_messages_are_read_and_markers_are_passed(site, connect, 
     consumer.assign({where: 0})
     until(
         lambda: (
-            values.extend(each.value for each in consumer.poll(9, 0.2))
-            or consumer.positions([where]) == {where: 6}
+            values.extend(each.value for each in consumer.poll(9, 0.2)) or consumer.positions() == {where: 6}
         ),
         timeout=30,
     )
@@ -202,3 +206,61 @@ def test_a_property_reaches_the_client(site, connect, closed, client):
     producer = closed(connect(properties={limit: 2000}).producer())
     with pytest.raises(Refused):
         producer.send(site.events, None, b"x" * 5000, None)
+
+
+def test_kafka_python_flushes_a_batch_that_it_has_to_split(site, broker, closed):
+    broker.create(site.events, **{"max.message.bytes": "2000"})
+    config = Kafka(bootstrap_servers=(broker.address,), client="kafka-python", properties={"linger_ms": 5000})
+    producer = closed(closed(open_client(config)).producer())
+    values = [b"%500d" % number for number in range(20)]
+    for value in values:
+        producer.send(site.events, b"k", value, None)
+    assert producer.flush(60)
+    assert [message.value for message in broker.read(site.events)] == values
+
+
+@pytest.mark.parametrize(
+    ("properties", "words"),
+    [({"compression_type": "snappy"}, "snappy"), ({"ssl_crlfile": "revoked.pem"}, "no effect")],
+)
+def test_a_property_that_kafka_python_cannot_honour_is_refused(broker, closed, properties, words):
+    config = Kafka(bootstrap_servers=(broker.address,), client="kafka-python", properties=properties)
+    with pytest.raises(UsageError, match=words):
+        closed(open_client(config)).producer()
+
+
+def test_a_reserved_property_is_refused_by_its_other_name_too():
+    with pytest.raises(UsageError, match="delivery depends on it"):
+        open_client(Kafka(bootstrap_servers=("",), properties={"request.required.acks": 1}))
+
+
+def test_a_new_assignment_forgets_the_old_position(site, connect, closed):
+    site.broker.create(site.events)
+    site.send([(None, b"")] * 5)
+    consumer, where = closed(connect().consumer("group")), (site.events, 0)
+    consumer.assign({where: 0})
+    receive(consumer, 5)
+    consumer.assign({where: 1})
+    assert consumer.positions().get(where, 1) == 1
+    assert [message.offset for message in receive(consumer, 4)] == [1, 2, 3, 4]
+
+
+def test_a_groups_offset_passes_a_marker_so_that_its_deletion_is_no_gap(site, connect, closed):
+    site.broker.create(site.events)
+    producer = site.broker.producer(**{"transactional.id": site.events})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    producer.produce(site.events, b'{"text": "committed"}')
+    producer.commit_transaction(60)
+    config = Config(kafka=Kafka(group=site.events), topics=Topics(events=(site.events,)))
+    inbox = closed(GroupInbox(config, connect(), MessageReader(config.events), Health()))
+
+    def committed():
+        inbox.poll()
+        inbox.commit(inbox.position())
+        [group] = site.broker.admin(
+            "list_consumer_group_offsets", [ConsumerGroupTopicPartitions(site.events)]
+        )
+        return [partition.offset for partition in group.topic_partitions]
+
+    until(lambda: committed() == [2], timeout=30)

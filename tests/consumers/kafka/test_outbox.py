@@ -1,10 +1,14 @@
 import json
 from unittest.mock import Mock
 
+from stream_xml.errors import Cause, EventError
+from stream_xml.outcome import Rejection
 from stream_xml.predictions import Prediction
 from stream_xml_consumers.config.schema import Config
 from stream_xml_consumers.core.ports import Batch
 from stream_xml_consumers.health import Health
+from stream_xml_consumers.kafka.client import Message
+from stream_xml_consumers.kafka.dead_letters import DeadLetter, origin_of
 from stream_xml_consumers.kafka.outbox import KafkaOutbox
 
 
@@ -29,3 +33,9 @@ def test_a_broker_that_acknowledges_nothing_is_no_silent_wait(caplog):
     assert health.why_not_ready() == [problem]
     producer.flush.return_value = True
     assert (outbox.flush(1), health.why_not_ready()) == (True, [])
+
+
+def test_a_dead_letters_size_counts_its_headers_in_bytes():
+    message = Message("events", 0, 0, 1, None, b"?", [("料" * 10_000, None)] * 34)
+    letter = DeadLetter.of(Rejection(origin_of(message), EventError(Cause.UNREADABLE, "no event")))
+    assert (letter.is_truncated, letter.original.headers) == (True, [])

@@ -1,10 +1,9 @@
-"""The client port on confluent-kafka, which wraps librdkafka."""
+"""librdkafka's settings, and what it can tell of the cluster."""
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from operator import methodcaller
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import confluent_kafka as rd
@@ -16,16 +15,12 @@ from stream_xml_consumers.config.schema import Kafka
 from stream_xml_consumers.kafka.client import (
     REQUEST_SECONDS,
     BrokerError,
-    Headers,
-    Message,
-    OffsetLost,
-    Offsets,
-    Partition,
-    Refused,
     Topic,
     denied,
     unreachable,
 )
+from stream_xml_consumers.kafka.librdkafka.consumer import Consumer
+from stream_xml_consumers.kafka.librdkafka.producer import Producer
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +32,7 @@ _CONSUMER = {
 }
 _PRODUCER = {"enable.idempotence": True, "acks": "all", "delivery.report.only.error": True}
 _RESERVED = {*_CONSUMER, *_PRODUCER, "group.id", "auto.offset.reset", "transactional.id"}
+_RESERVED |= {"request.required.acks", "auto.commit.enable"}  # their other names
 _RESERVED |= {"group.protocol", "partition.assignment.strategy"}  # partitions are assigned all at once
 
 _CONSUMER_DEFAULTS = {
@@ -61,9 +57,6 @@ _LEADERLESS = (
     KafkaError.OFFSET_NOT_AVAILABLE,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
 )
-_GATHER_SECONDS = 0.002  # once one message is there, wait this long for company
-# It can return with an exception pending. A call from C notices that at once, and a plain call may not.
-_call_headers = methodcaller("headers")
 
 
 class Librdkafka:
@@ -96,24 +89,16 @@ class Librdkafka:
         if is_denied:
             raise denied(f'group "{group}"')
 
-    def consumer(self, group: str | None, *, skip_gaps: bool = False) -> "_Consumer":
+    def consumer(self, group: str | None, *, skip_gaps: bool = False) -> Consumer:
         fixed = {
             **_CONSUMER,
             "group.id": group or "stream-xml",  # it insists on a name, and never joins under this one
             "auto.offset.reset": "earliest" if skip_gaps else "error",
         }
-        return _Consumer(self._make(rd.Consumer, _CONSUMER_DEFAULTS, fixed), group)
+        return Consumer(self._make(rd.Consumer, _CONSUMER_DEFAULTS, fixed), group)
 
-    def producer(self) -> "_Producer":
-        failures: list[Refused] = []
-
-        def report(error: KafkaError | None, message: rd.Message) -> None:
-            if error and not failures:
-                failures.append(Refused(message.topic() or "", error.str()))
-
-        return _Producer(
-            self._make(rd.Producer, _PRODUCER_DEFAULTS, {**_PRODUCER, "on_delivery": report}), failures
-        )
+    def producer(self) -> Producer:
+        return Producer(lambda more: self._make(rd.Producer, _PRODUCER_DEFAULTS, _PRODUCER | more))
 
     def close(self) -> None:
         del self._admin
@@ -204,142 +189,3 @@ class Librdkafka:
             return kind(properties)
         except KafkaException as error:
             raise UsageError(f"librdkafka refuses its settings: {error.args[0].str()}.") from None
-
-
-class _Consumer:
-    def __init__(self, consumer: rd.Consumer, group: str | None) -> None:
-        self._consumer = consumer
-        self._group = group
-        self._failure: Exception | None = None
-        self._topics: Sequence[str] = ()
-        self._must_rejoin = False
-
-    def assign(self, offsets: Offsets) -> None:
-        self._consumer.assign(_with_offsets(offsets))
-
-    def subscribe(self, topics: Sequence[str]) -> None:
-        self._topics, self._must_rejoin = topics, False
-        self._consumer.subscribe(list(topics), on_assign=self._start_new_partitions)
-
-    def poll(self, limit: int, timeout: float) -> list[Message]:
-        if self._failure:
-            failure, self._failure = self._failure, None
-            raise failure
-        if self._must_rejoin:
-            self._consumer.unsubscribe()
-            self.subscribe(self._topics)
-        found: list[Any] = self._consumer.consume(limit, 0)
-        if not found and (first := self._consumer.poll(timeout)) is not None:
-            found = [first, *self._consumer.consume(limit - 1, _GATHER_SECONDS)]
-        messages = [
-            Message(m.topic(), m.partition(), m.offset(), m.timestamp()[1], m.key(), m.value(), _headers(m))
-            for m in found
-            if m.error() is None
-        ]
-        if len(messages) < len(found):  # raised by the next poll, so that these messages are not lost
-            for message in found:
-                if message.error() is not None:
-                    self._failure = self._failure or self._interpret(message)
-        return messages
-
-    def positions(self, partitions: Collection[Partition]) -> Offsets:
-        known = self._consumer.position([TopicPartition(*partition) for partition in partitions])
-        return {(each.topic, each.partition): each.offset for each in known if each.offset >= 0}
-
-    def commit(self, offsets: Offsets) -> None:
-        with suppress(KafkaException):
-            self._consumer.commit(offsets=_with_offsets(offsets), asynchronous=True)
-
-    def close(self) -> None:
-        self._consumer.close()
-
-    def _start_new_partitions(self, consumer: rd.Consumer, partitions: list[TopicPartition]) -> None:
-        """Without a committed offset, the policy that reports gaps would report one."""
-        try:
-            partitions = consumer.committed(partitions, timeout=REQUEST_SECONDS) if partitions else []
-            self._must_rejoin = any(partition.error for partition in partitions)
-        except KafkaException:  # the coordinator is away
-            self._must_rejoin = True
-        for partition in partitions:
-            if partition.offset < 0:
-                partition.offset = rd.OFFSET_BEGINNING
-        consumer.assign([] if self._must_rejoin else partitions)
-
-    def _interpret(self, message: Any) -> Exception | None:
-        error = message.error()
-        match error.code():
-            case KafkaError._AUTO_OFFSET_RESET | KafkaError.OFFSET_OUT_OF_RANGE:
-                return OffsetLost(f"{message.topic()}:{message.partition()}")
-            case KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                return denied(f'reading topic "{message.topic()}"')
-            case KafkaError.GROUP_AUTHORIZATION_FAILED if self._group:
-                return denied(f'group "{self._group}"')
-            case (
-                KafkaError._FATAL
-                | KafkaError._BAD_COMPRESSION
-                | KafkaError._BAD_MSG
-                | KafkaError._NOT_IMPLEMENTED
-            ):
-                return BrokerError(f'Cannot read topic "{message.topic()}".', error.str())
-        log.debug("%s", error.str())
-        return None
-
-
-class _Producer:
-    def __init__(self, producer: rd.Producer, failures: list[Refused]) -> None:
-        self._producer = producer
-        self._failures = failures
-
-    def prepare(self, topic: str) -> None:
-        for _ in range(10):  # a topic that is being made is unknown for a moment
-            with suppress(KafkaException):
-                if self._producer.list_topics(topic, timeout=REQUEST_SECONDS).topics[topic].error:
-                    time.sleep(0.1)
-                    continue
-            return
-
-    def send(
-        self,
-        topic: str,
-        key: bytes | None,
-        value: bytes | None,
-        headers: Headers | None,
-        milliseconds: int = 0,
-    ) -> None:
-        try:
-            if headers or milliseconds:
-                self._producer.produce(topic, value, key, headers=list(headers or ()), timestamp=milliseconds)
-            else:
-                self._producer.produce(topic, value, key)
-        except (KafkaException, BufferError) as error:
-            self._failures.append(Refused(topic, error))
-            self.check()
-
-    def check(self) -> None:
-        try:
-            self._producer.poll(0)
-        except KafkaException as error:  # the producer is beyond repair
-            self._failures.append(Refused("", error.args[0].str()))
-        if self._failures:
-            raise self._failures[0]
-
-    def flush(self, timeout: float) -> bool:
-        self.check()
-        unsent = self._producer.flush(min(timeout, 86_400))
-        self.check()
-        return unsent == 0
-
-    def close(self) -> None:
-        self._producer.purge()
-        self._producer.poll(0)
-
-
-def _headers(message: Any) -> Any:
-    try:
-        return _call_headers(message)
-    except (SystemError, UnicodeDecodeError):  # a name that is not UTF-8
-        return None
-
-
-def _with_offsets(offsets: Offsets) -> list[TopicPartition]:
-    return [TopicPartition(topic, partition, offset) for (topic, partition), offset in offsets.items()]

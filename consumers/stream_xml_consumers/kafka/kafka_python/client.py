@@ -1,31 +1,25 @@
-"""The client port on kafka-python, which needs no compiled code."""
+"""kafka-python's settings, and what it can tell of the cluster."""
 
 import logging
 import re
 import ssl
 import uuid
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from kafka.admin import OffsetSpec
 
-from stream_xml.errors import StreamXmlError, UsageError
+from stream_xml.errors import UsageError
 from stream_xml_consumers.config.schema import Kafka
 from stream_xml_consumers.kafka.client import (
     REQUEST_SECONDS,
-    BrokerError,
-    Headers,
-    Message,
-    OffsetLost,
-    Offsets,
-    Partition,
-    Refused,
     Topic,
     denied,
     unreachable,
 )
+from stream_xml_consumers.kafka.kafka_python.consumer import Consumer
+from stream_xml_consumers.kafka.kafka_python.producer import Producer
 
 _REQUEST_MS = int(REQUEST_SECONDS * 1000)
 # What the delivery promise rests on, so `kafka.properties` may not change it
@@ -35,6 +29,8 @@ _CONSUMER = {
 }
 _PRODUCER = {"enable_idempotence": True, "acks": "all"}
 _RESERVED = {*_CONSUMER, *_PRODUCER, "group_id", "auto_offset_reset", "transactional_id"}
+# It ignores these beside a TLS context, which `_tls` makes
+_TLS = {"ssl_cafile", "ssl_certfile", "ssl_keyfile", "ssl_password", "ssl_crlfile", "ssl_ciphers"}
 
 _DEFAULTS = {
     "client_id": "stream-xml",
@@ -76,6 +72,11 @@ class KafkaPython:
     def __init__(self, config: Kafka) -> None:
         if reserved := _RESERVED & config.properties.keys():
             raise UsageError(f"kafka.properties cannot set {min(reserved)}: delivery depends on it.")
+        if ignored := _TLS & config.properties.keys():
+            raise UsageError(
+                f"kafka.properties: {min(ignored)} would have no effect. TLS is set by kafka.ca_file, "
+                "kafka.certificate_file and kafka.key_file."
+            )
         if unknown := config.properties.keys() - {
             *KafkaConsumer.DEFAULT_CONFIG,
             *KafkaProducer.DEFAULT_CONFIG,
@@ -123,12 +124,12 @@ class KafkaPython:
         if is_denied:
             raise denied(f'group "{group}"')
 
-    def consumer(self, group: str | None, *, skip_gaps: bool = False) -> "_Consumer":
+    def consumer(self, group: str | None, *, skip_gaps: bool = False) -> Consumer:
         fixed = {**_CONSUMER, "group_id": group, "auto_offset_reset": "earliest" if skip_gaps else "none"}
-        return _Consumer(self._make(KafkaConsumer, fixed), group)
+        return Consumer(self._make(KafkaConsumer, fixed), group)
 
-    def producer(self) -> "_Producer":
-        return _Producer(self._make(KafkaProducer, _PRODUCER))
+    def producer(self) -> Producer:
+        return Producer(self._make(KafkaProducer, _PRODUCER))
 
     def close(self) -> None:
         admin, self._admin = self._admin, None
@@ -165,121 +166,15 @@ class KafkaPython:
         _failure.reason, _failure.was_greeted = "", False
         try:
             return kind(**properties | fixed, kafka_client=network)
-        except (errors.KafkaConfigurationError, TypeError, ValueError) as error:
-            raise UsageError(f"kafka-python refuses its settings: {error}.") from None
-        except errors.KafkaError as error:
+        except (errors.KafkaError, RuntimeError, TypeError, ValueError) as error:
             for each in networks:  # a failed constructor leaves its thread running
                 each.close()
+            if isinstance(error, errors.KafkaConfigurationError) or not isinstance(error, errors.KafkaError):
+                raise UsageError(f"kafka-python refuses its settings: {error}.") from None
             reason = _failure.reason or str(error)
             if _failure.was_greeted and self._config.username:  # it often drops the broker's last words
                 reason = f"disconnected during authentication ({reason})"
             raise unreachable(self._config, reason) from None
-
-
-class _Consumer:
-    def __init__(self, consumer: Any, group: str | None) -> None:
-        self._consumer = consumer
-        self._group = group
-
-    def assign(self, offsets: Offsets) -> None:
-        self._consumer.assign(_partitions(offsets))
-        for partition, offset in offsets.items():
-            self._consumer.seek(TopicPartition(*partition), offset)
-
-    def subscribe(self, topics: Sequence[str]) -> None:
-        self._consumer.subscribe(list(topics))
-
-    def poll(self, limit: int, timeout: float) -> list[Message]:
-        try:
-            found = self._consumer.poll(int(timeout * 1000), limit)
-        except errors.NoOffsetForPartitionError as error:
-            self._consumer.seek_to_beginning(*error.args[0])
-            return []
-        except errors.OffsetOutOfRangeError as error:
-            raise OffsetLost(", ".join(f"{topic}:{number}" for topic, number in error.args[0])) from None
-        except errors.TopicAuthorizationFailedError as error:
-            raise denied(f'reading topic "{min(error.args[0])}"') from None
-        except errors.GroupAuthorizationFailedError:
-            raise denied(f'group "{self._group}"') from None
-        except (errors.CorruptRecordError, errors.UnsupportedCodecError) as error:
-            # No BrokerError, which is tried again: its next poll would spin for ever.
-            raise StreamXmlError(
-                f'kafka-python cannot decode a message: {error}. Set kafka.client = "librdkafka".'
-            ) from None
-        except errors.KafkaError as error:
-            raise BrokerError("Cannot read the events.", str(error)) from None
-        return [
-            Message(m.topic, m.partition, m.offset, m.timestamp, m.key, m.value, m.headers or None)
-            for messages in found.values()
-            for m in messages
-        ]
-
-    def positions(self, partitions: Collection[Partition]) -> Offsets:
-        known = {
-            partition: self._consumer.position(TopicPartition(*partition), 0) for partition in partitions
-        }
-        return {partition: offset for partition, offset in known.items() if offset is not None}
-
-    def commit(self, offsets: Offsets) -> None:
-        with suppress(errors.KafkaError):
-            self._consumer.commit_async(
-                {
-                    TopicPartition(*where): OffsetAndMetadata(offset, "", -1)
-                    for where, offset in offsets.items()
-                }
-            )
-
-    def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=2000)
-
-
-class _Producer:
-    def __init__(self, producer: Any) -> None:
-        self._producer = producer
-        self._failures: list[Refused] = []
-
-    def prepare(self, topic: str) -> None:
-        with suppress(errors.KafkaError):
-            self._producer.partitions_for(topic)
-
-    def send(
-        self,
-        topic: str,
-        key: bytes | None,
-        value: bytes | None,
-        headers: Headers | None,
-        milliseconds: int = 0,
-    ) -> None:
-        if key is None and value is None:
-            value = b""  # it sends no message that has neither
-        try:
-            present = [(name, content or b"") for name, content in headers or ()]
-            sent = self._producer.send(topic, value, key, present, timestamp_ms=milliseconds or None)
-            sent.add_errback(self._fail, topic)
-        except errors.KafkaError as error:
-            self._fail(topic, error)
-            self.check()
-
-    def check(self) -> None:
-        if self._failures:
-            raise self._failures[0]
-
-    def flush(self, timeout: float) -> bool:
-        try:
-            self._producer.flush(min(timeout, 86_400))
-        except errors.KafkaTimeoutError:
-            return False
-        finally:
-            self.check()
-        return True
-
-    def close(self) -> None:
-        with suppress(errors.KafkaError):
-            self._producer.close(timeout=0)
-
-    def _fail(self, topic: str, error: Exception) -> None:
-        if not self._failures:
-            self._failures.append(Refused(topic, error))
 
 
 def _exists(topic: dict[str, Any]) -> bool:
@@ -289,10 +184,6 @@ def _exists(topic: dict[str, Any]) -> bool:
     if error not in (errors.NoError, errors.UnknownTopicOrPartitionError):
         raise error(topic["name"])
     return error is errors.NoError
-
-
-def _partitions(partitions: Collection[Partition]) -> list[Any]:
-    return [TopicPartition(*partition) for partition in partitions]
 
 
 def _tls(config: Kafka) -> ssl.SSLContext:

@@ -1,0 +1,1 @@
+"""The client port on kafka-python, which needs no compiled code."""

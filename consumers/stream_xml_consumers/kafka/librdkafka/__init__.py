@@ -1,0 +1,1 @@
+"""The client port on confluent-kafka, which wraps librdkafka."""
