@@ -1,6 +1,5 @@
-"""The few kinds of panel that the dashboards are made of, and the frame that they share."""
+"""The few kinds of panel that the dashboards are made of."""
 
-import re
 from string import ascii_uppercase
 
 from grafana_foundation_sdk.builders import bargauge, prometheus, stat, table, text, timeseries
@@ -10,8 +9,9 @@ from grafana_foundation_sdk.models import common
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from grafana.queries import scoped
+
 SOURCE = common.DataSourceRef(type_val="prometheus", uid="${datasource}")
-SCOPE = 'namespace=~"$namespace", job=~"$model"'
 GOOD, FAIR, BAD, PLAIN = "green", "orange", "red", "text"
 
 Steps = dict[float | None, str]  # each colour holds from its value upward
@@ -23,19 +23,6 @@ class _Nothing:
 
     def build(self) -> None:
         return None
-
-
-def scoped(query: str) -> str:
-    """Narrows every metric to the chosen model.
-
-    >>> scoped('stream_xml_ready{role="all"}')
-    'stream_xml_ready{namespace=~"$namespace", job=~"$model", role="all"}'
-    """
-    return re.sub(
-        r"(stream_xml_\w+)(?:\{([^}]*)\})?",
-        lambda found: f"{found[1]}{{{', '.join(filter(None, [SCOPE, found[2]]))}}}",
-        query,
-    )
 
 
 def figure(
@@ -73,7 +60,7 @@ def graph(
     limit: float | None = None,
     stacked: bool = False,
 ) -> Panel:
-    """`queries` are by legend. `limit` draws a line."""
+    """`queries` are by legend. `limit` draws a line, and keeps it in sight."""
     panel = (
         _panel(timeseries.Panel(), title, description, unit, width, 8, queries)
         .min(0)
@@ -89,7 +76,7 @@ def graph(
     if stacked:
         panel.stacking(option.StackingConfig().mode(common.StackingMode.NORMAL))
     if limit is not None:
-        panel.thresholds(_thresholds({None: GOOD, limit: BAD})).thresholds_style(
+        panel.axis_soft_max(limit).thresholds(_thresholds({None: GOOD, limit: BAD})).thresholds_style(
             option.GraphThresholdsStyleConfig().mode(common.GraphThresholdsStyleMode.DASHED)
         )
     return panel
@@ -132,45 +119,6 @@ def note(title: str, description: str, markdown: str) -> Panel:
     return text.Panel().title(title).description(description).content(markdown).span(24).height(11)
 
 
-def dashboard(name: str, title: str, description: str, rows: dict[str, list[Panel]]) -> model.Dashboard:
-    board = (
-        build.Dashboard(f"stream-xml / {title}")
-        .uid(f"stream-xml-{name}")
-        .description(description)
-        .tags(["stream-xml"])
-        .time("now-1h", "now")
-        .refresh("30s")
-        .tooltip(model.DashboardCursorSync.CROSSHAIR)
-        .link(
-            build.DashboardLink("stream-xml")
-            .type(model.DashboardLinkType.DASHBOARDS)
-            .tags(["stream-xml"])
-            .placement(None)  # in sight, where the default is a menu
-            .include_vars(True)
-            .keep_time(True)
-        )
-        .with_variable(build.DatasourceVariable("datasource").label("Data source").type("prometheus"))
-        .with_variable(
-            _choice("namespace", "Namespace", "stream_xml_build_info", "namespace")
-            .include_all(True)
-            .all_value(".*")  # which also matches where there is no Kubernetes, and so no such label
-            .current(model.VariableOption(text="All", value="$__all"))
-        )
-        .with_variable(_choice("model", "Model", 'stream_xml_build_info{namespace=~"$namespace"}', "job"))
-        .annotation(_marks("Drift", "stream_xml_last_drift_timestamp_seconds", "signal", BAD))
-        .annotation(_marks("Rebuild", "stream_xml_last_rebuild_timestamp_seconds", "outcome", "blue"))
-    )
-    number = 0
-    for heading, panels in rows.items():
-        board.with_row(build.Row(heading).id(number := number + 1))
-        for panel in panels:
-            board.with_panel(panel.id(number := number + 1))
-    built = board.build()
-    for variable in built.templating.list_val:  # defaults of the SDK's that Grafana's schema does not have
-        variable.auto = variable.auto_count = variable.auto_min = None
-    return built
-
-
 def _panel(
     panel: Panel,
     title: str,
@@ -205,29 +153,3 @@ def _last() -> option.ReduceDataOptions:
 
 def _width(pixels: int) -> model.DynamicConfigValue:
     return model.DynamicConfigValue("custom.width", pixels)
-
-
-def _choice(name: str, title: str, series: str, label: str) -> build.QueryVariable:
-    return (
-        build.QueryVariable(name)
-        .label(title)
-        .datasource(SOURCE)
-        .query(f"label_values({series}, {label})")
-        .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
-        .sort(model.VariableSort.ALPHABETICAL_ASC)
-    )
-
-
-def _marks(name: str, timestamps: str, label: str, colour: str) -> build.AnnotationQuery:
-    """Grafana renders an annotation as HTML, so it holds no label's name and no document's word."""
-    return (
-        build.AnnotationQuery()
-        .name(name)
-        .datasource(SOURCE)
-        .icon_color(colour)
-        .placement(None)
-        .expr(scoped(f"1000 * max by ({label}) ({timestamps})"))
-        .use_value_for_time(True)
-        .title_format(name)
-        .text_format("{{" + label + "}}")
-    )

@@ -1,5 +1,6 @@
 """The model that is in use, and whether it is being saved."""
 
+import math
 from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
@@ -31,6 +32,8 @@ class ModelState(Observer):
             ["scorer"],
             registry,
         )
+        for gauge in self._version, self._labels, self._max_labels, self._since:
+            gauge.set(math.nan)  # until there is a model. PromQL's min and max pass over NaN, and not over 0
         self._shown: tuple[object, ...] = ()
 
     def learned(self, batch: Batch, outcome: Outcome, learner: Learner, shed: Shed) -> None:

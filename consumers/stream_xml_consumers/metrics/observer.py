@@ -42,7 +42,7 @@ class Metrics(Observer):
 
     def show_size(self, of_snapshot: Callable[[], float]) -> None:
         size = Gauge(
-            "stream_xml_model_size_bytes", "The last snapshot that was published.", registry=self.registry
+            "stream_xml_snapshot_size_bytes", "The last snapshot that was published.", registry=self.registry
         )
         size.set_function(of_snapshot)
 

@@ -35,7 +35,12 @@ class Quality:
         self._scores = counter("judged_scores", "The sum of the scores that were right or wrong.", "score")
         self._by_source = counter("source_answers", "Answers that fit it, or do not.", "source", "outcome")
         self._branches, self._sources = branches, Names(MOST_SOURCES)
-        _add(self._by_depth, "leaf", np.zeros(0, np.int8))
+        # A rate misses what a counter is born with, and a rare score may come only now and then.
+        nothing = np.zeros(0, np.int8)
+        _add(self._by_depth, "leaf", nothing)
+        for name in _BINS:
+            _add(self._by_score, name, nothing, _VERDICTS[1:])
+            self._scores.labels(name)
 
     def count(self, judgements: Judgements, hearing: Hearing | None, taxonomy: Taxonomy) -> None:
         verdicts = judgements.verdicts

@@ -101,3 +101,24 @@ def test_the_compose_file_is_valid_and_its_parts_find_each_other():
     assert mounts[provider["options"]["path"]] == FOLDER / "dashboards"
     (source,) = settings("provisioning/datasources/prometheus.yaml")["datasources"]
     assert source["url"] == f"http://prometheus:{services['prometheus']['ports'][0]['target']}"
+
+
+def test_ready_says_no_while_one_process_is_unreachable(tmp_path):
+    [panel] = [panel for panel in panels() if panel["title"] == "Ready"]
+    query = panel["targets"][0]["expr"].replace("$namespace", ".*").replace("$model", "m")
+    series = {
+        'stream_xml_ready{job="m", instance="predictor"}': "1 1",
+        'stream_xml_ready{job="m", instance="learner"}': "1 stale",
+        'up{job="m", instance="learner"}': "1 0",
+        'up{job="another", instance="learner"}': "0 0",
+    }
+    test = {
+        "interval": "1m",
+        "input_series": [{"series": name, "values": values} for name, values in series.items()],
+        "promql_expr_test": [
+            {"expr": query, "eval_time": time, "exp_samples": [{"labels": "{}", "value": value}]}
+            for time, value in (("0m", 1), ("1m", 0))
+        ],
+    }
+    (tmp_path / "ready.yaml").write_text(json.dumps({"tests": [test]}))
+    run("promtool", "test", "rules", "ready.yaml", folder=tmp_path)

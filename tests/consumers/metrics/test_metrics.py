@@ -1,3 +1,5 @@
+import math
+import re
 import shutil
 import subprocess
 
@@ -140,3 +142,14 @@ def test_any_name_stays_text_and_promtool_finds_no_fault():
         ["promtool", "check", "metrics"], input=watched.text, capture_output=True, text=True
     )
     assert (check.returncode, check.stdout + check.stderr) == (0, "")
+
+
+def test_a_process_with_no_model_yet_has_no_version_and_no_age():
+    watched = Watched()
+    for name in "model_version", "model_timestamp_seconds", "model_labels":
+        assert math.isnan(watched.series(name)[""])
+
+
+def test_each_score_has_its_series_from_the_start_in_order():
+    shown = re.findall(r'judged_scores_total{score="(.*)"} 0.0', Watched().text)
+    assert shown == [f"0.{tenth}" for tenth in range(10)]
