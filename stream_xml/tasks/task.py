@@ -99,6 +99,6 @@ class Trainer(ABC):
         `nodes` is how many the predictor was saved with: fewer than the taxonomy's, after a rollback.
         """
 
+    @abstractmethod
     def is_sound(self, said: Set[Entries], known: Set[Entries]) -> bool:
         """Whether kernels may be given these stored answers, and what answers came to. None is empty."""
-        return True

@@ -8,9 +8,8 @@ import numpy as np
 from stream_xml._kernels.arrays import Ints, Longs
 from stream_xml._kernels.chain.online import Pool
 from stream_xml._kernels.chain.scoring import MAX_TAGS
-from stream_xml.errors import SnapshotError
 from stream_xml.parts import Part
-from stream_xml.storage import gathered, stored, with_room
+from stream_xml.storage import gathered, require, stored, stored_like, with_room
 from stream_xml.tasks.sequence.tokens import encode
 
 _BY_ROW = ("weights", "is_fitted")
@@ -74,17 +73,17 @@ class Rows:
 
     def restore(self, part: Part, documents: Sequence[Sequence[str]], tags: int) -> None:
         marks = stored(part, "marks", self.pool.marks, below=2**31)
-        spans = stored(part, "mark_spans", self.pool.mark_spans, len(documents), len(marks) + 1)[
-            : len(documents)
-        ]
         self.append(documents, marks)
-        self.pool.mark_spans[: self.count] = spans
         for name in _BY_ROW:
-            array = getattr(self.pool, name)
-            array[: self.count] = stored(part, name, array, self.count)[: self.count]
+            array = getattr(self.pool, name)[: self.count]
+            array[:] = stored_like(part, name, array, below=np.inf)
+        spans = self.pool.mark_spans[: self.count]
+        spans[:] = stored_like(part, "mark_spans", spans, below=len(marks) + 1)
+        require((np.diff(spans.ravel()) >= 0).all(), "documents' tags overlap")
         rows, marks = self.marks(spans)
-        if (marks // MAX_TAGS >= self.lengths[rows]).any() or (marks % MAX_TAGS >= tags).any():
-            raise SnapshotError("The stored tags do not fit the retained documents.")
+        require(((np.diff(rows) > 0) | (np.diff(marks) > 0)).all(), "tags are out of order")
+        is_within = (marks // MAX_TAGS < self.lengths[rows]) & (marks % MAX_TAGS < tags)
+        require(is_within.all(), "tags do not fit the retained documents")
 
 
 def _compacted(items: np.ndarray, spans: Longs) -> tuple[np.ndarray, Longs]:

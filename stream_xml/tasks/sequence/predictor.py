@@ -15,7 +15,7 @@ from stream_xml.events import Event
 from stream_xml.parts import Part
 from stream_xml.predictions import Prediction, Request, ScoredSpan
 from stream_xml.settings import Settings
-from stream_xml.storage import stored
+from stream_xml.storage import require, stored_like
 from stream_xml.tasks.sequence.reading import Reader
 from stream_xml.tasks.sequence.scheme import Scheme, spans_in
 from stream_xml.tasks.sequence.tokens import encode, letters, offsets_of, tokens_of
@@ -25,6 +25,8 @@ from stream_xml.taxonomy import Taxonomy
 
 class SequencePredictor(Predictor):
     def __init__(self, settings: Settings, taxonomy: Taxonomy, part: Part | None = None) -> None:
+        tags = len(taxonomy) - 1
+        require(part is None or tags <= MAX_TAGS, f"taxonomy has more than {MAX_TAGS} tags")
         self._taxonomy = taxonomy
         self._scheme = Scheme(taxonomy, len(taxonomy))
         self._weights, self._link_weights = empty_weights()
@@ -34,6 +36,7 @@ class SequencePredictor(Predictor):
         if part is not None:
             fill(self._arrays(), part)
             self.is_taught = bool(part["is_taught"])
+            require(tags or not self.is_taught, "model has learned, but has no tags")
 
     def predict(
         self, events: Sequence[Event], request: Request, version: str
@@ -84,10 +87,10 @@ def empty_weights() -> tuple[Floats, Floats]:
     return aligned_zeros(WEIGHTS), aligned_zeros(MAX_TAGS * MAX_TAGS)
 
 
-def fill(arrays: dict[str, np.ndarray], part: Part) -> None:
+def fill(arrays: dict[str, np.ndarray], part: Part, below: float | None = None) -> None:
     """In place, so that they stay aligned."""
     for name, array in arrays.items():
-        array[:] = stored(part, name, array)[: len(array)]
+        array[:] = stored_like(part, name, array, below)
 
 
 def empty_tagging(tokens: int) -> Tagging:

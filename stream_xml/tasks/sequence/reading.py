@@ -13,7 +13,7 @@ from stream_xml._kernels.chain.scoring import MAX_TAGS
 from stream_xml.errors import Cause, EventError
 from stream_xml.events import Event, Label, Labels, Span, as_list
 from stream_xml.tasks.sequence.scheme import BEGIN, INSIDE, OUTSIDE, span_label
-from stream_xml.tasks.sequence.tokens import offsets_of, tokens_of
+from stream_xml.tasks.sequence.tokens import MAX_TOKENS, offsets_of, tokens_of
 from stream_xml.tasks.task import Answer, Entries
 from stream_xml.taxonomy import Taxonomy
 
@@ -35,7 +35,7 @@ class Reader:
         length = len(tokens_of(document))
         if as_list(event.labels) or as_list(event.not_labels) or event.candidates:
             raise EventError(Cause.INVALID, 'This model tags sequences, so evidence is "tags" or "spans".')
-        tags = given_tags(event, document, length)
+        tags = _given_tags(event, document, length)
         retracted = [~tag for label in event.retract for tag in self.meant(label)] if event.retract else ()
         if event.complete and self._has_outside(tags):
             tags = [tag if as_list(tag) else OUTSIDE for tag in tags or [None] * length]
@@ -63,6 +63,18 @@ class Reader:
     def meant(self, label: Label) -> list[int]:
         """A retraction or a prior may name a tag, a branch of tags, or the label of spans."""
         return sorted({tag for prefix in ("", BEGIN, INSIDE) for tag in self._below(f"{prefix}{label}")})
+
+    def could_give(self, entries: Entries) -> bool:
+        """Whether a stored answer is of the kind that `read` returns."""
+        length, *rest = entries
+        retracted, marks = [entry for entry in rest if entry < 0], [entry for entry in rest if entry >= 0]
+        is_in_order = rest == retracted + sorted(set(marks))
+        is_within = 0 <= length <= MAX_TOKENS and max(marks, default=-1) < length * MAX_TAGS
+        return bool(rest) and is_in_order and is_within and self.has_tags_of(marks)
+
+    def has_tags_of(self, marks: Sequence[int]) -> bool:
+        tags = len(self._taxonomy) - 1
+        return all(0 <= mark < MAX_TOKENS * MAX_TAGS and mark % MAX_TAGS < tags for mark in marks)
 
     def _leaves(self, labels: Sequence[Label]) -> list[list[int]]:
         """The leaves below each label. New labels are added all or none; a span's tag brings B-, I- and O."""
@@ -129,7 +141,7 @@ class Reader:
         return tuple(sorted(mended))
 
 
-def given_tags(event: Event, document: Event, length: int) -> Sequence[Labels | None]:
+def _given_tags(event: Event, document: Event, length: int) -> Sequence[Labels | None]:
     """One for each token, or none at all."""
     if event.spans:
         if any(map(as_list, event.tags or ())):

@@ -1,6 +1,6 @@
 """Learns the chain from the learner's plans."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -110,9 +110,13 @@ class SequenceTrainer(Trainer):
         return {**{name: array.copy() for name, array in self._arrays().items()}, **self._rows.to_part()}
 
     def restore(self, part: Part, documents: Sequence[Event], nodes: int) -> None:
-        fill(self._arrays(), part)
+        fill(self._arrays(), part, below=np.inf)  # sums and counts: a negative one would turn weights to NaN
         tokens = [tokens_of(document) if document.has_content else [] for document in documents]
         self._rows.restore(part, tokens, len(self._taxonomy) - 1)
+
+    def is_sound(self, said: Set[Entries], known: Set[Entries]) -> bool:
+        reader = Reader(self._taxonomy)
+        return all(map(reader.could_give, said)) and all(map(reader.has_tags_of, known))
 
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays = {**self._state._asdict(), **self._state.shares._asdict()}

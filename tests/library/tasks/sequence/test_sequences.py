@@ -223,11 +223,41 @@ def test_a_bad_event_is_refused_and_adds_no_tag(event, cause, words):
     assert words in rejection.error.message
 
 
-def test_a_snapshot_whose_tags_pass_their_document_is_refused():
-    parts = taught([Event(tokens=["a"], tags=["A"])]).to_parts()
-    parts["trainer"]["marks"][0] += 256
-    with pytest.raises(SnapshotError, match="do not fit"):
+@pytest.mark.parametrize(
+    ("name", "place", "value", "words"),
+    [
+        ("marks", 2, 256, "do not fit"),
+        ("marks", 2, 2, "do not fit"),
+        ("marks", 1, 0, "out of order"),
+        ("mark_spans", 1, (0, 1), "overlap"),
+        ("mark_spans", 1, (3, 2), "overlap"),
+        ("mark_spans", 1, (2, 4), "out of range"),
+        ("weights", 0, -1, "out of range"),
+        ("squares", 0, -1, "out of range"),
+        ("known", 0, -1, "out of range"),
+    ],
+)
+def test_a_snapshot_with_a_value_that_kernels_cannot_take_is_refused(name, place, value, words):
+    parts = taught([Event(tokens=["a", "b"], tags=["A", "B"]), Event(tokens=["a"], tags=["A"])]).to_parts()
+    parts["trainer"][name][place] = value
+    with pytest.raises(SnapshotError, match=words):
         Learner.from_parts(parts)
+
+
+@pytest.mark.parametrize(("tags", "words"), [(0, "no tags"), (257, "more than 256")])
+def test_a_snapshot_with_too_few_or_too_many_tags_is_refused(model, tags, words):
+    parts = model.to_parts() | {"model/taxonomy": Taxonomy([[f"t{tag}"] for tag in range(tags)]).to_part()}
+    with pytest.raises(SnapshotError, match=words):
+        Model.from_parts(parts)
+
+
+def test_a_stored_answer_must_fit_its_length_and_the_tags():
+    trainer = taught([Event(tokens=["a", "b"], tags=["A", "B"])]).trainer
+    assert trainer.is_sound({(2, 0, 257), (2, ~1, 1), (0, ~0)}, {(0, 257)})
+    for entries in (2,), (-1, ~0), (1, 256), (2, 2), (2, 257, 0), (2, 0, ~1), (2**40, 2**39):
+        assert not trainer.is_sound({entries}, set())
+    for marks in (2,), (-256,), (2**39,):
+        assert not trainer.is_sound(set(), {marks})
 
 
 def test_evaluation_judges_spans_only_where_every_tag_is_known():
