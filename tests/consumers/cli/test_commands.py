@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from stream_xml._kernels import cache
 from stream_xml_consumers.cli import train
 from stream_xml_consumers.cli.commands import COMMANDS
 
@@ -11,7 +12,7 @@ def test_help_imports_nothing_slow():
     code = (
         "import sys; from stream_xml_consumers.cli.commands import *\n"
         "assert not any(main([name, '--help']) for name in COMMANDS)\n"
-        "assert not {'numpy', 'numba', 'river', 'rich', 'obstore'} & set(sys.modules)"
+        "assert not {'numpy', 'numba', 'river', 'rich', 'obstore', 'scipy'} & set(sys.modules)"
     )
     shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert all(f"usage: stream-xml {name}" in shown for name in COMMANDS)
@@ -53,3 +54,15 @@ def test_an_interruption_or_a_closed_pipe_shows_no_traceback(run, monkeypatch, e
 
 def test_users_text_cannot_steer_the_terminal(run):
     assert "\\x1b[2J" in run("train \x1b[2J --model m").err
+
+
+def test_compiling_is_announced_once_and_not_as_a_warning(run, monkeypatch, caplog):
+    def compiling(arguments):
+        for _ in range(2):
+            cache._announce_compiling()
+
+    caplog.set_level("WARNING", cache.log.name)
+    cache._announce_compiling.cache_clear()
+    monkeypatch.setattr(train, "run", compiling)
+    [line] = run("train x --model m").err.splitlines()
+    assert line.startswith("Compiling kernels")
