@@ -23,6 +23,7 @@ EVENTS = [
     {"features": {"size": 1e3, "plan": "pro", "new": True}, "vector": [0.5, -1], "ts": 1767225600000},
     {"id": "s", "tokens": ["to", "New", "York"], "tags": ["O", ["B-city", "B-state"], None]},
     {"text": "to Paris", "spans": [{"start": 3, "end": 8, "label": "city"}, [0, 2, "x"]], "event_id": "e"},
+    {"id": "late", "spans": [[3, 8, "city"]], "complete": True},
 ]
 TICKETS = [
     {"key": 1, "fields": {"body": "my bill is wrong today", "tags": [{"name": "a"}, {"name": "b"}]}},

@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import astuple
 
 from stream_xml.errors import DECODING_ERRORS, Cause, EventError
-from stream_xml.events import Event
+from stream_xml.events import Event, Span
 from stream_xml.predictions import Prediction
-from stream_xml.schema import EXPECTED, MAX_EVENT_BYTES, MAX_NESTING, WrittenEvent
+from stream_xml.schema import EXPECTED, MAX_EVENT_BYTES, MAX_NAME_LENGTH, MAX_NESTING, WrittenEvent
 
 log = logging.getLogger(__name__)
 
@@ -95,6 +95,8 @@ class EventDecoder:
             written.ts = epoch_seconds(written.ts)
         if type(written.id) is int and not -(2**63) <= written.id < 2**64:
             raise _invalid("id")
+        if written.spans and not all(map(_is_within_limits, written.spans)):
+            raise _invalid("spans", ", within the limits of integers and labels")
         event = Event(*astuple(written))
         if event.text is None and not (event.has_content or event.has_evidence or self._allow_empty):
             raise _empty(names or [name for name in EXPECTED if getattr(event, name) is not None])
@@ -168,6 +170,12 @@ def _span(span: Any) -> Any:
     """Labelling tools export a span as [start, end, label]."""
     is_triple = isinstance(span, list) and len(span) == 3
     return dict(zip(("start", "end", "label"), span, strict=True)) if is_triple else span
+
+
+def _is_within_limits(span: Span) -> bool:
+    """Whether it fits its text is for the model to say. Until then it may have to wait in a snapshot."""
+    numbers = (value for value in astuple(span) if isinstance(value, int))
+    return all(-(2**63) <= number < 2**63 for number in numbers) and len(str(span.label)) <= MAX_NAME_LENGTH
 
 
 def _plain_value(value: Any) -> Any:

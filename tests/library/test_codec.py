@@ -191,3 +191,9 @@ def test_whole_numbers_that_pandas_wrote_with_a_point_are_integers():
 def test_a_span_without_a_field_is_told_which():
     with pytest.raises(EventError, match=r'spans\[0\] has no "label"'):
         EventDecoder().decode(b'{"text": "a", "spans": [{"start": 0, "end": 1}]}')
+
+
+@pytest.mark.parametrize("span", [[0, 2**64, "a"], [-(2**64), 1, "a"], [0, 1, 10**30], [0, 1, "a" * 1025]])
+def test_a_span_is_held_to_the_limits_of_integers_and_labels(span):
+    with pytest.raises(EventError, match="within the limits"):
+        EventDecoder().decode(msgspec.json.encode({"id": 1, "spans": [span]}))
