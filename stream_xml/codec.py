@@ -2,7 +2,6 @@
 
 import difflib
 import logging
-import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -10,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import astuple
 
+from stream_xml import refusals
 from stream_xml.errors import DECODING_ERRORS, Cause, EventError
 from stream_xml.events import Event, Span
 from stream_xml.predictions import Prediction
@@ -53,7 +53,7 @@ class EventDecoder:
     def decode(self, data: bytes) -> Event:
         """One JSON or MessagePack object, told apart by the first byte."""
         if not 0 < len(data) <= MAX_EVENT_BYTES:
-            raise _wrong_size(len(data))
+            raise refusals.wrong_size(len(data))
         try:
             written = _decode_msgpack(data) if data[0] in _MSGPACK_MAPS else _decode_json(data)
         except DECODING_ERRORS:
@@ -65,7 +65,7 @@ class EventDecoder:
         try:
             data = _pack(fields)
         except RecursionError:
-            raise _too_deep() from None
+            raise refusals.too_deep() from None
         except (TypeError, ValueError, OverflowError) as error:
             reason = "text that is not valid Unicode" if isinstance(error, UnicodeError) else error
             raise EventError(
@@ -87,19 +87,19 @@ class EventDecoder:
         try:
             written = msgspec.convert(known, WrittenEvent)
         except msgspec.ValidationError as error:
-            raise _invalid_field(str(error)) from None
+            raise refusals.invalid_field(str(error)) from None
         return self._finish(written, fields)
 
     def _finish(self, written: WrittenEvent, names: Iterable[str] | None) -> Event:
         if written.ts is not None:
             written.ts = epoch_seconds(written.ts)
         if type(written.id) is int and not -(2**63) <= written.id < 2**64:
-            raise _invalid("id")
+            raise refusals.invalid("id")
         if written.spans and not all(map(_is_within_limits, written.spans)):
-            raise _invalid("spans", ", within the limits of integers and labels")
+            raise refusals.invalid("spans", ", within the limits of integers and labels")
         event = Event(*astuple(written))
         if event.text is None and not (event.has_content or event.has_evidence or self._allow_empty):
-            raise _empty(names or [name for name in EXPECTED if getattr(event, name) is not None])
+            raise refusals.empty(names or [name for name in EXPECTED if getattr(event, name) is not None])
         if event.tags is not None and event.tokens is not None and len(event.tags) != len(event.tokens):
             message = f"There are {len(event.tokens):,} tokens but {len(event.tags):,} tags."
             raise EventError(Cause.INVALID, f"{message} Write null for a tag that is unknown.")
@@ -115,16 +115,16 @@ class EventDecoder:
 def parse_object(data: bytes) -> dict[str, Any]:
     """Any JSON or MessagePack object within the limits. JSON may follow a BOM or a Schema Registry frame."""
     if not 0 < len(data) <= MAX_EVENT_BYTES:
-        raise _wrong_size(len(data))
+        raise refusals.wrong_size(len(data))
     is_msgpack = data[0] in _MSGPACK_MAPS
     is_framed = data[0] == 0 and len(data) > 5
     data = data[5:] if is_framed else data.removeprefix(b"\xef\xbb\xbf")
     try:
         fields = msgspec.msgpack.decode(data) if is_msgpack else msgspec.json.decode(data)
     except RecursionError:
-        raise _too_deep() from None
+        raise refusals.too_deep() from None
     except DECODING_ERRORS as error:
-        raise _unreadable(data, error, is_msgpack, is_framed) from None
+        raise refusals.unreadable(data, error, is_msgpack, is_framed) from None
     if not isinstance(fields, dict):
         kind = "an array" if isinstance(fields, list) else "a single value"
         raise EventError(Cause.INVALID, f'An event is an object such as {{"text": "..."}}, not {kind}.')
@@ -146,10 +146,10 @@ def epoch_seconds(ts: float | str) -> float:
                 moment = datetime.fromisoformat(ts)
                 return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
             except (ValueError, OverflowError):
-                raise _invalid("ts") from None
+                raise refusals.invalid("ts") from None
         ts = float(ts)
     if not -_FIRST_MILLISECONDS < ts < _LAST_MILLISECONDS:
-        raise _invalid("ts")
+        raise refusals.invalid("ts")
     return ts if ts < _FIRST_MILLISECONDS else ts / 1000
 
 
@@ -202,60 +202,4 @@ def check_nesting(fields: dict[str, Any]) -> None:
         ]
         if not level:
             return
-    raise _too_deep()
-
-
-def _wrong_size(size: int) -> EventError:
-    if not size:
-        return EventError(Cause.UNREADABLE, "The event has no bytes.")
-    return EventError(Cause.TOO_LARGE, f"The event is larger than the limit of {MAX_EVENT_BYTES >> 20} MiB.")
-
-
-def _too_deep() -> EventError:
-    return EventError(Cause.TOO_LARGE, f"The event is nested deeper than the limit of {MAX_NESTING} levels.")
-
-
-def _unreadable(data: bytes, error: Exception, is_msgpack: bool, is_framed: bool) -> EventError:
-    position = re.search(r"\(byte (\d+)\)", str(error))
-    is_nan = position and data[int(position[1]) :].startswith((b"NaN", b"Infinity"))
-    if is_nan or "out of range" in str(error):
-        return EventError(
-            Cause.INVALID, "A number is NaN, infinite or out of range. Leave it out, or write null."
-        )
-    if isinstance(error, UnicodeError):
-        message = "The event is not valid UTF-8."
-    elif is_msgpack:
-        message = f"The event is not valid MessagePack: {str(error).split(': ', 1)[-1]}."
-    elif data.lstrip().startswith(b"{"):
-        message = f"The event is not valid JSON: {str(error).removeprefix('JSON is malformed: ')}."
-    elif is_framed:
-        message = "What follows the Schema Registry frame is not JSON. Avro and Protobuf are not read."
-    else:
-        message = "The event is neither a JSON nor a MessagePack object."
-    return EventError(Cause.UNREADABLE, message)
-
-
-def _invalid(name: str, detail: str = "") -> EventError:
-    return EventError(Cause.INVALID, f'"{name}" must be {EXPECTED.get(name, "of another type")}{detail}.')
-
-
-def _invalid_field(complaint: str) -> EventError:
-    """Reword msgspec's "Expected `str`, got `bool` - at `$.labels[2]`"."""
-    place = re.search(r"`\$\.(\w+)([^`]*)`$", complaint)
-    if place is None:
-        return EventError(Cause.INVALID, f"{complaint}.")
-    if missing := re.search(r"missing required field `(\w+)`", complaint):
-        return _invalid(place[1], f', but {place[1]}{place[2]} has no "{missing[1]}"')
-    found = re.search(r"got `(\w+)`", complaint)
-    kinds = {"bool": "a boolean", "str": "a string", "int": "an integer", "float": "a decimal number"}
-    kinds |= {"array": "a list", "object": "an object"}
-    what = kinds.get(found[1], found[1]) if found else "not"
-    return _invalid(place[1], f", but {place[1]}{place[2] or ''} is {what}" if found or place[2] else "")
-
-
-def _empty(names: Iterable[str]) -> EventError:
-    listed = ", ".join(name[:60] for name in list(names)[:20]) or "none"
-    return EventError(
-        Cause.EMPTY,
-        f'The event has neither content, like "text", nor evidence, like "labels". Its fields: {listed}.',
-    )
+    raise refusals.too_deep()

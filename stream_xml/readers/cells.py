@@ -27,6 +27,16 @@ def cell_text(cell: Any) -> str:
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
+def id_in(cell: Any) -> str | None:
+    """Bytes that are no text, such as a UUID's, are written as a Kafka key would be, and so stay distinct."""
+    if isinstance(cell, bytes):
+        try:
+            return cell.decode() or None
+        except UnicodeError:
+            return f"0x{cell.hex()}"
+    return cell_text(cell).strip() or None
+
+
 def labels_in(cell: Any, separator: str) -> list[str]:
     """
     >>> labels_in("['a' 'b']", ""), labels_in("{a,b}", ","), labels_in([{"name": "a"}], "")

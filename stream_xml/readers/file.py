@@ -6,14 +6,15 @@ from typing import Self
 
 from stream_xml.codec import EventDecoder
 from stream_xml.errors import EventError, FileError
-from stream_xml.readers import lines, objects
+from stream_xml.readers import json_files, lines, messagepack, objects
 from stream_xml.readers.answers import answer_rows, is_answer_sheet
-from stream_xml.readers.binary import parquet_table, workbook_table
 from stream_xml.readers.delimited import DELIMITERS, delimited_table
 from stream_xml.readers.formats import Format, detect
+from stream_xml.readers.parquet import parquet_table
 from stream_xml.readers.rows import MAX_COLUMNS, Options, Row, Table, batched, row_of
 from stream_xml.readers.source import Source
 from stream_xml.readers.tables import TableReader
+from stream_xml.readers.workbook import workbook_table
 
 _LINE_READERS = {
     Format.FASTTEXT: lines.fasttext_rows,
@@ -23,9 +24,14 @@ _LINE_READERS = {
     Format.PLAIN: lines.plain_rows,
 }
 _OBJECT_READERS = {
-    Format.JSON_LINES: objects.json_line_objects,
-    Format.JSON: objects.json_objects,
-    Format.MSGPACK: objects.msgpack_objects,
+    Format.JSON_LINES: json_files.json_line_objects,
+    Format.JSON: json_files.json_objects,
+    Format.MSGPACK: messagepack.msgpack_objects,
+}
+_TABLE_READERS = {
+    Format.DELIMITED: delimited_table,
+    Format.WORKBOOK: workbook_table,
+    Format.PARQUET: parquet_table,
 }
 _UNITS = {Format.WORKBOOK: "row", Format.PARQUET: "row", Format.MSGPACK: "object"}
 
@@ -71,8 +77,10 @@ class EventFile:
         source, decoder = self.source, self.decoder
         if self.format in _LINE_READERS:
             return batched(_LINE_READERS[self.format](source, decoder))
-        if self.format is Format.JSON_LINES and objects.are_events(objects.sample_objects(source), options):
-            return objects.json_lines(source, decoder)
+        if self.format is Format.JSON_LINES and objects.are_events(
+            json_files.sample_objects(source), options
+        ):
+            return json_files.json_lines(source, decoder)
         if self.format in _OBJECT_READERS:
             found = _OBJECT_READERS[self.format](source)
             top = list(islice(found, 20))
@@ -82,10 +90,7 @@ class EventFile:
                 Row(line, fields) if isinstance(fields, EventError) else row_of(decoder, line, fields)
                 for line, fields in chain(top, found)
             )
-        if self.format is Format.PARQUET:
-            return self._read_table(parquet_table(source), options)
-        read = workbook_table if self.format is Format.WORKBOOK else delimited_table
-        return self._read_table(read(source, options), options)
+        return self._read_table(_TABLE_READERS[self.format](source, options), options)
 
     def _read_table(self, table: Table, options: Options) -> Iterator[list[Row]]:
         self.delimiter = table.delimiter

@@ -7,7 +7,8 @@ from enum import StrEnum
 from stream_xml.errors import FileError
 from stream_xml.readers import lines
 from stream_xml.readers.columns import is_known_name
-from stream_xml.readers.objects import is_json, is_json_lines, is_msgpack
+from stream_xml.readers.json_files import is_json, is_json_lines
+from stream_xml.readers.messagepack import is_msgpack
 from stream_xml.readers.rows import Options
 from stream_xml.readers.source import Source
 

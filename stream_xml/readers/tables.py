@@ -9,7 +9,7 @@ from typing import Any
 
 from stream_xml.codec import FIELDS, EventDecoder
 from stream_xml.errors import Cause, EventError
-from stream_xml.readers.cells import cell_text, labels_in
+from stream_xml.readers.cells import cell_text, id_in, labels_in
 from stream_xml.readers.columns import choose_columns, is_known_name, is_prose
 from stream_xml.readers.rows import Options, Row, Table, look_ahead
 from stream_xml.schema import MAX_NAME_LENGTH
@@ -86,12 +86,14 @@ class TableReader:
 
     def _fields(self, cells: Sequence[Any]) -> dict[str, Any]:
         text, labels, id_, _ = self.columns
-        fields = {name: cells[i] for name, i in self._own.items()}
+        fields = {
+            name: cells[i] if cells[i] == cells[i] else None for name, i in self._own.items()
+        }  # NaN is a gap
         if labels:
             fields["labels"] = self._labels([cells[i] for i in labels]) or None
         if id_ is not None:
             is_integer = self._keeps_id_type and type(cells[id_]) is int
-            fields["id"] = cells[id_] if is_integer else cell_text(cells[id_]).strip() or None
+            fields["id"] = cells[id_] if is_integer else id_in(cells[id_])
         if text and not self._is_feedback(fields, cells):
             parts = [cell_text(cells[i]) for i in text]
             is_counted = "spans" in fields  # their offsets count every character

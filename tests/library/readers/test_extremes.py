@@ -1,4 +1,4 @@
-"""Files that are too deep, too wide or too long. Those that once took quadratic time are sized to hang."""
+"""Files that are very deep, wide, long or oddly typed. Some are so large that quadratic work would hang."""
 
 import io
 import json
@@ -129,3 +129,27 @@ def test_parquet_times_that_python_cannot_hold_do_not_spoil_the_file(read):
 def test_parquet_that_is_not_utf8_is_refused(read, spoilt, message):
     with pytest.raises(FileError, match=message):
         read(parquet().replace(spoilt, b"\xff" * 5))
+
+
+def test_ids_of_raw_bytes_stay_distinct(read):
+    assert [read(parquet(id=[raw]))[0].id for raw in (b"\xfe", b"\xff", b"t-7")] == ["0xfe", "0xff", "t-7"]
+
+
+def test_nan_in_a_typed_table_is_a_gap(read):
+    assert read(parquet(weight=[float("nan")], ts=[float("nan")])) == [READ]
+
+
+def test_a_structs_fields_are_columns_unless_it_is_wanted_whole(read):
+    content = parquet(fields=[{"about": {"title": "Help"}}], label=[{"name": "a"}], features=[{"size": 2.0}])
+    expected = Event(text="Help", labels=["a"], features={"size": 2.0})
+    assert read(content, text_columns=["fields.about.title"]) == [expected]
+
+
+@pytest.mark.parametrize("name", ["番号", "k" * 40, "@timestamp"])
+def test_messagepack_is_told_whatever_its_first_name(read, name):
+    assert read(msgspec.msgpack.encode({name: 1, "text": "a"}), labels="ignored") == [Event(text="a")]
+
+
+@pytest.mark.parametrize("text", ["„Ähnlich“ ist es", "“Quoted” text", "…and so on"])
+def test_windows_text_is_not_taken_for_it(read, text):
+    assert read(text.encode("cp1252"), labels="ignored") == [Event(text=text)]

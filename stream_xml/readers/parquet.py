@@ -1,0 +1,48 @@
+"""Parquet, a batch of rows at a time."""
+
+from collections.abc import Iterable, Iterator
+from itertools import starmap
+from typing import Any
+
+from stream_xml.codec import FIELDS
+from stream_xml.errors import FileError
+from stream_xml.readers.columns import is_known_name
+from stream_xml.readers.extras import imported
+from stream_xml.readers.rows import BATCH, Options, Table
+from stream_xml.readers.source import Source
+
+
+def parquet_table(source: Source, options: Options) -> Table:
+    arrow = imported(source, "pyarrow", "parquet", "pyarrow")
+    parquet = imported(source, "pyarrow.parquet", "parquet", "pyarrow")
+
+    def flattened(names: Iterable[str], columns: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+        """A nested field is the column `outer.inner`, unless the outer one is wanted whole."""
+        for name, column in zip(names, columns, strict=True):
+            if arrow.types.is_struct(column.type) and not (name in FIELDS or is_known_name(name, options)):
+                yield from flattened((f"{name}.{field.name}" for field in column.type), column.flatten())
+            else:
+                yield name, column
+
+    def cells(name: str, column: Any) -> Any:
+        try:
+            return column.to_pylist(maps_as_pydicts="lossy")
+        except (ArithmeticError, TypeError, ValueError) as error:
+            if arrow.types.is_temporal(column.type):  # Python has no nanoseconds, and no year past 9999
+                return column.cast(arrow.string()).to_pylist()
+            raise FileError(f'{source.name}: its column "{name}" cannot be read ({error}).') from None
+
+    def rows() -> Iterator[Any]:
+        try:
+            file = parquet.ParquetFile(source.seekable())
+            names, kinds = file.schema_arrow.names, file.schema_arrow.types
+            yield [name for name, _ in flattened(names, (arrow.nulls(0, kind) for kind in kinds))]
+            for batch in file.iter_batches(BATCH):
+                yield from zip(*starmap(cells, flattened(names, batch.columns)), strict=True)
+        except FileError:
+            raise
+        except (arrow.ArrowException, OSError, ValueError) as error:
+            raise FileError(f"{source.name}: not a Parquet file that can be read ({error}).") from None
+
+    records = rows()
+    return Table(next(records), enumerate(records, 1), is_typed=True)
