@@ -20,7 +20,7 @@ class Health:
         if problem == self._problems.get(part):
             return
         if problem is None:
-            del self._problems[part]
+            self._problems.pop(part, None)
             log.info("No problem remains with %s.", part)
         else:
             self._problems[part] = problem

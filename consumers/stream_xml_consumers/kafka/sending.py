@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from stream_xml_consumers.kafka.browsing import find_topic
-from stream_xml_consumers.kafka.client import REQUEST_SECONDS, Client, Headers, Producer
+from stream_xml_consumers.kafka.client import REQUEST_SECONDS, BrokerError, Client, Headers, Producer
 from stream_xml_consumers.kafka.outbox import MAX_UNFLUSHED_BYTES, MESSAGE_OVERHEAD
+
+PATIENCE_SECONDS = 120  # as long as Java's producer tries
 
 
 class Sender:
@@ -26,9 +28,15 @@ class Sender:
             self.flush()
 
     def flush(self) -> None:
-        while not self._producer.flush(REQUEST_SECONDS):
+        for _ in range(int(PATIENCE_SECONDS / REQUEST_SECONDS)):
+            if self._producer.flush(REQUEST_SECONDS):
+                self._unflushed = 0
+                return
             find_topic(self._client, self._topic, "WRITE")
-        self._unflushed = 0
+        raise BrokerError(
+            f'Not every message for "{self._topic}" was acknowledged in {PATIENCE_SECONDS} seconds. '
+            "Check that the topic has min.insync.replicas replicas in sync, and room on disk."
+        )
 
 
 @contextmanager

@@ -264,3 +264,11 @@ def test_a_groups_offset_passes_a_marker_so_that_its_deletion_is_no_gap(site, co
         return [partition.offset for partition in group.topic_partitions]
 
     until(lambda: committed() == [2], timeout=30)
+
+
+def test_small_messages_fit_a_topic_with_a_lower_limit_than_the_default(site, connect, closed):
+    site.broker.create(site.events, **{"max.message.bytes": "200000"})
+    producer = closed(connect().producer())
+    for _ in range(100):
+        producer.send(site.events, b"k", b"x" * 10_000, None)
+    assert producer.flush(60)

@@ -44,7 +44,7 @@ class Consumer:
     def positions(self) -> Offsets:
         try:
             known = {each: self._consumer.position(each, 0) for each in self._consumer.assignment()}
-        except errors.IllegalStateError:  # a rebalance has just taken one away
+        except (errors.IllegalStateError, errors.KafkaTimeoutError, KeyError):  # amid a rebalance
             return {}
         except errors.KafkaError as error:  # it tells of some only once, so the next poll must
             self._failure = self._failure or self._interpret(error)

@@ -45,6 +45,7 @@ _CONSUMER_DEFAULTS = {
 _PRODUCER_DEFAULTS = {
     "partitioner": "murmur2_random",
     "message.timeout.ms": 0,
+    "batch.size": 2**17,  # a topic's max.message.bytes limits a whole batch, and it never splits one
     "queue.buffering.max.messages": 0,  # the outbox keeps the bound
     "topic.metadata.refresh.interval.ms": 10_000,
 }
