@@ -12,6 +12,8 @@ from stream_xml._kernels.rows import SparseRows
 _HEAVIEST = 64  # features of a document that count. The rest are mostly common words, and cost the most
 _COMMON = 1 / 16  # of the documents: a column in more of them is quicker to multiply as a dense one
 _BLOCK = 512
+_SENTENCE = 60.0  # the summed IDF of a short one. To favour long texts past that teaches less
+_STEEPNESS = 4  # half of enough is worth a sixteenth
 
 
 def most_representative(features: SparseRows, doubts: Floats, count: int) -> Iterator[int]:
@@ -31,6 +33,21 @@ def most_representative(features: SparseRows, doubts: Floats, count: int) -> Ite
             yield best
             gains[best], count = -1, count - 1
             np.maximum(cover, similarity[best], out=cover)
+
+
+def substance(features: SparseRows) -> Floats:
+    """From 0 to 1, by row: how much it says, in summed IDF, against a sentence or else the median row.
+
+    A row of a few common words is always in doubt, and very like others of its kind, but nobody can label it.
+    """
+    count = len(features.starts) - 1
+    rows, is_dense = np.repeat(np.arange(count), np.diff(features.starts)), features.columns & 3 == DENSE
+    _, columns, spread = np.unique(features.columns[~is_dense], return_inverse=True, return_counts=True)
+    said = np.bincount(rows[~is_dense], np.log((count + 1) / spread)[columns], count)
+    enough = min(float(np.median(said[said > 0])), _SENTENCE) if said.any() else 1
+    shares: Floats = (said / enough).clip(max=1).astype(np.float32)
+    shares[rows[is_dense & (said[rows] == 0)]] = 1  # a vector alone cannot be judged so
+    return shares**_STEEPNESS
 
 
 def _similarities(features: SparseRows, size: int) -> tuple[Floats, Floats]:

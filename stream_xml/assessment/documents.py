@@ -46,6 +46,12 @@ def content_key(event: Event) -> bytes:
     return blake2b(msgspec.msgpack.encode(content, order="sorted"), digest_size=8).digest()
 
 
+def excerpt(event: Event, length: int = 240) -> str:
+    content = event.text or ", ".join(event.features or ())
+    text = " ".join(content[: 4 * length].split())
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
 def _as_sequence(document: Document, taxonomy: Taxonomy) -> Event:
     tags = allowed_tags(document.entries, len(tokens_of(document.event)), taxonomy)
     evidence: dict[str, Any] = {"tags": tags, "spans": None, "complete": None, "retract": None}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from stream_xml.assessment.documents import excerpt
 from stream_xml.assessment.frequencies import Frequencies
 from stream_xml.assessment.shares import Share
 from stream_xml.events import Event
@@ -161,12 +162,6 @@ class Findings:
         given = given or [f"not {label(node)}" for node in known.fails[:5]]
         where = (event.source or "") if event.id is None else str(event.id)
         return Example(score, where, excerpt(event), tuple(given), predicted)
-
-
-def excerpt(event: Event, length: int = 240) -> str:
-    content = event.text or ", ".join(event.features or ())
-    text = " ".join(content[: 4 * length].split())
-    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def _count(share: Share, verdict: Verdict) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_xml.assessment.coverage import most_representative
+from stream_xml.assessment.coverage import most_representative, substance
 from stream_xml.errors import EventError
 from stream_xml.events import Event, as_list
 from stream_xml.features import documents_of
@@ -33,7 +33,7 @@ class _Doubt(NamedTuple):
 
 
 def questions(model: Model, documents: Sequence[Event], count: int, seed: int = 0) -> list[Question]:
-    """Best first. A good document is in doubt, like many others in doubt, and unlike any labelled one."""
+    """Best first. A good one says something, is in doubt, is like others in doubt and unlike the labelled."""
     assert isinstance(model.predictor, ClassificationPredictor)
     judge = ClassificationEvaluation(model.taxonomy, model.settings.task)
     unsettled: list[Event] = []
@@ -44,11 +44,13 @@ def questions(model: Model, documents: Sequence[Event], count: int, seed: int = 
         (settled if is_settled else unsettled).append(event)
     unsettled = _without_twins(unsettled, settled)
     doubts = list(_doubts(_online_only(model), unsettled[: max(_POOL, count)], judge))
-    if len(doubts) <= count or count > _POOL:
-        return [doubt.question for doubt in sorted(doubts, key=lambda doubt: -doubt.size)][:count]
+    if not doubts:
+        return []
     events = [doubt.question.document for doubt in doubts] + settled[:_POOL]
     features = documents_of(events, model.predictor.vocabulary).features
-    sizes = np.array([doubt.size for doubt in doubts], np.float32)
+    sizes = np.array([doubt.size for doubt in doubts], np.float32) * substance(features)[: len(doubts)]
+    if len(doubts) <= count or count > _POOL:
+        return [doubts[place].question for place in np.argsort(-sizes, kind="stable")[:count]]
     return [doubts[place].question for place in most_representative(features, sizes, count)]
 
 

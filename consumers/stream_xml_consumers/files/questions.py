@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from stream_xml.assessment.findings import excerpt
+from stream_xml.assessment.documents import excerpt
 from stream_xml.assessment.questions import Question
 from stream_xml.errors import UsageError
 from stream_xml.readers.answers import HEADER, Key, are_numbered
