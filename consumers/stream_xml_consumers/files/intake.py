@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from stream_xml.errors import EventError
 from stream_xml.events import Event, as_list
+from stream_xml.prior import Prior
 from stream_xml.readers.file import EventFile
 from stream_xml.taxonomy import Path, Taxonomy
 from stream_xml_consumers.files.bad_rows import BadRows
@@ -62,6 +63,12 @@ class Intake:
         """Gives an existing model the label columns' new paths, which would else hang from the root whole."""
         if self.paths:
             taxonomy.extend(self.paths)
+
+    def check_prior(self, prior: Prior | None, taxonomy: Taxonomy | None) -> None:
+        """With no taxonomy, a new model takes the prior's labels before it has any to compare them with."""
+        if prior and taxonomy is None:
+            known = self.survey.labels
+            prior.warn_of_unknown(prior.labels() - known, known)
 
     def point_out_oddities(self) -> None:
         if self.survey.blank > len(self.spool) / 4:

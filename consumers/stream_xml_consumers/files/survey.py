@@ -73,10 +73,14 @@ class Survey:
         """As when cells list labels, and were not split."""
         return not self._sets and self.labelled >= 20 and len(self._labels) > 0.7 * self.labelled
 
+    @property
+    def labels(self) -> set[str]:
+        return set(map(str, self._labels))
+
     def lookalikes(self) -> list[list[str]]:
         """Groups of labels that differ only in case, spaces, or the code points of one letter."""
         groups = defaultdict(set)
-        for label in map(str, self._labels):
+        for label in self.labels:
             groups["".join(normalize("NFKC", label).casefold().split())].add(label)
         return sorted(sorted(group) for group in groups.values() if len(group) > 1)
 

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from msgspec.structs import replace
 
@@ -52,7 +52,8 @@ class Trial:
             log.warning("Using a random sample of %s documents.", f"{len(self.documents):,}")
 
     def learn(self, events: Sequence[Event], *, rebuild: bool = True) -> Model:
-        learner = Learner(self.settings, self._taxonomy, self._prior)
+        with _quiet() if self._learned else nullcontext():  # the first model warns of the prior
+            learner = Learner(self.settings, self._taxonomy, self._prior)
         with _quiet():  # joining has given each warning once
             for start in range(0, len(events), BATCH):
                 self._learned += learner.process(events[start : start + BATCH]).learned

@@ -17,14 +17,17 @@ _LEAST = 1e-6  # a share of 0 would forbid a label for ever
 
 def named_shares(prior: Prior, taxonomy: Taxonomy) -> dict[int, float]:
     """Adds the prior's labels to a flat taxonomy. In a tree, an unknown one is more likely a slip."""
-    for label in sorted({*prior.shares, *(label for pair in prior.pairs or () for label in pair[:2])}):
-        try:
-            is_known = taxonomy.find(label) is not None
-        except EventError as error:
-            raise UsageError(f"In the prior, {error}") from None
-        if not is_known and not taxonomy.is_flat:
-            raise UsageError(f'The prior names "{label}", which is not in the taxonomy.')
-        if not is_known:
+    try:
+        unknown = sorted(label for label in prior.labels() if taxonomy.find(label) is None)
+    except EventError as error:
+        raise UsageError(f"In the prior, {error}") from None
+    if unknown:
+        known = set(map(taxonomy.name, range(1, len(taxonomy))))
+        if not taxonomy.is_flat:
+            guess = prior.guesses(unknown[:1], known)[unknown[0]]
+            raise UsageError(f'The prior names "{unknown[0]}", which is not in the taxonomy.{guess}')
+        prior.warn_of_unknown(set(unknown), known)
+        for label in unknown:
             taxonomy.add(label)
     return {taxonomy.find(label) or ROOT: max(share, _LEAST) for label, share in prior.shares.items()}
 
