@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from stream_xml.errors import Cause, EventError, UsageError
 from stream_xml_consumers.cli.connection import add_config_argument, read_config
+from stream_xml_consumers.cli.flags import add_action
 from stream_xml_consumers.cli.terminal import printable, say
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
 
     def action(name: str, run: Any) -> argparse.ArgumentParser:
-        added = actions.add_parser(name, help=run.__doc__, description=run.__doc__, allow_abbrev=False)
+        added = add_action(actions, name, run.__doc__)
         add_config_argument(added)
         added.add_argument(
             "origins", nargs="*", metavar="ORIGIN", help="only these, as topic:partition:offset"

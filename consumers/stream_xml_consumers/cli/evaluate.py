@@ -16,15 +16,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stream_xml.errors import UsageError
-from stream_xml_consumers.cli.inputs import (
-    EVENTS_HELP,
-    MODEL_HELP,
-    add_file_arguments,
-    load_snapshot,
-    model_of,
-    open_events,
-)
+from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, open_events
 from stream_xml_consumers.cli.learning import add_learning_arguments, refuse_learning_arguments, trial_of
+from stream_xml_consumers.cli.stored import add_model_argument, load_snapshot, model_of
 from stream_xml_consumers.cli.terminal import progress, say
 
 if TYPE_CHECKING:
@@ -33,7 +27,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("events", metavar="EVENTS", help=EVENTS_HELP)
-    parser.add_argument("--model", metavar="DIR", help=MODEL_HELP)
+    add_model_argument(parser, required=False)
     parser.add_argument("--json", action="store_true", help="print one JSON object, with shares from 0 to 1")
     parser.add_argument("--report", metavar="FILE.html", type=Path, help="also write a page with the details")
     add_learning_arguments(parser, "learning, without --model")

@@ -1,4 +1,4 @@
-"""Flags and steps shared by the commands that read files of events, or a stored model."""
+"""Flags and steps shared by the commands that read files of events."""
 
 from __future__ import annotations
 
@@ -7,19 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
-from stream_xml.errors import StreamXmlError, UsageError
+from stream_xml.errors import StreamXmlError
 from stream_xml_consumers.cli.terminal import progress, say
 
 if TYPE_CHECKING:
     from stream_xml.events import Event
-    from stream_xml.model import Model
     from stream_xml.readers.file import EventFile
-    from stream_xml.snapshots import Snapshot
     from stream_xml.taxonomy import Taxonomy
     from stream_xml_consumers.files.intake import Intake
 
 EVENTS_HELP = "JSON Lines, CSV or another format; plain or gzipped; - for standard input"
-MODEL_HELP = "a folder, or s3://bucket/prefix"
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +62,7 @@ def taken_in(
     earlier: Iterable[Event] = (),
 ) -> Iterator[Intake]:
     """All of the files' events, shuffled unless `seed` is None. They may replace `earlier` documents."""
+    from stream_xml.readers.formats import Format
     from stream_xml_consumers.files.bad_rows import BadRows
     from stream_xml_consumers.files.intake import Intake
     from stream_xml_consumers.files.spool import Spool
@@ -78,39 +76,7 @@ def taken_in(
             labels = "wanted" if intake.survey.labelled else labels  # a later file may be all unlabelled
         if not len(spool):
             intake.bad_rows.report()
-            raise StreamXmlError(f"There are no events in {', '.join(paths)}.")
+            hint = ' Fill in its "answer" column.' * (file.format is Format.ANSWERS)
+            raise StreamXmlError(f"There are no events in {', '.join(paths)}.{hint}")
         intake.point_out_oddities()
         yield intake
-
-
-def load_model(location: str) -> Model:
-    return model_of(load_snapshot(location, model_only=True))
-
-
-def load_snapshot(location: str, *, model_only: bool = False) -> Snapshot:
-    from stream_xml.snapshots import Store
-
-    snapshot = Store(location).load(model_only=model_only)
-    if snapshot is None:
-        raise no_model(location)
-    return snapshot
-
-
-def model_of(snapshot: Snapshot) -> Model:
-    from stream_xml.model import Model
-
-    model = Model.from_parts(snapshot.parts)
-    model.version = snapshot.version
-    return model
-
-
-def no_model(location: str) -> UsageError:
-    return UsageError(
-        f"There is no model in {location}. Make one: stream-xml train EVENTS --model {location}"
-    )
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number above 0')
-    return int(text)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from stream_xml.errors import UsageError
 from stream_xml.settings import REGULARIZERS, SCORERS, TASKS, Settings
+from stream_xml_consumers.cli.flags import add_complete_argument
 from stream_xml_consumers.cli.inputs import taken_in
 from stream_xml_consumers.cli.terminal import progress, say
 
@@ -48,7 +49,7 @@ def add_learning_arguments(parser: argparse.ArgumentParser, title: str = "learni
         metavar="MODEL",
         help="a sentence model in ONNX: its folder, or its Hugging Face id (default: none)",
     )
-    group.add_argument("--complete", action="store_true", help="on a labelled row, other labels are a no")
+    add_complete_argument(group)
 
 
 def chosen_settings(arguments: argparse.Namespace, base: Settings | None = None) -> Settings:
@@ -87,6 +88,7 @@ def trial_of(paths: list[str], arguments: argparse.Namespace, labels: Literal["n
     taxonomy, prior = side_information(arguments)
     with taken_in(paths, arguments, taxonomy, seed, labels) as intake:
         taxonomy = taxonomy or intake.taxonomy()
+        intake.check_prior(prior, taxonomy)
         return Trial(intake, settings_for_new_model(arguments, intake, taxonomy), taxonomy, prior)
 
 

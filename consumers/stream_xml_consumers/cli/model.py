@@ -1,23 +1,26 @@
-"""Look at a store's versions, or go back to an earlier one."""
+"""Look at a store's versions, go back to an earlier one, or have the service relearn or rebuild."""
 
 import argparse
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from stream_xml.errors import UsageError
-from stream_xml_consumers.cli.inputs import MODEL_HELP, no_model
+from stream_xml_consumers.cli.flags import add_action
+from stream_xml_consumers.cli.stored import add_model_argument, load_snapshot, model_of, no_model
 from stream_xml_consumers.cli.terminal import printable, say
 
 if TYPE_CHECKING:
     from stream_xml.snapshots import Store
+
+_COUNTS = ("read", "learned", "duplicates", "shed", "dead_letters")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
 
     def action(name: str, run: Any) -> argparse.ArgumentParser:
-        added = actions.add_parser(name, help=run.__doc__, description=run.__doc__, allow_abbrev=False)
-        added.add_argument("--model", required=True, metavar="DIR", help=MODEL_HELP)
+        added = add_action(actions, name, run.__doc__)
+        add_model_argument(added)
         added.set_defaults(action=run)
         return added
 
@@ -55,17 +58,15 @@ def _show(arguments: argparse.Namespace) -> None:
     """Show a version's settings, labels, counts and offsets."""
     import msgspec
 
-    from stream_xml.model import Model
     from stream_xml.snapshots import Store, live_learner
+    from stream_xml_consumers.core.ledger import Ledger
 
     store = Store(arguments.model)
     if arguments.version:
         snapshot = store.read(store.find(arguments.version), model_only=True)
-    elif newest := store.load(model_only=True):
-        snapshot = newest
     else:
-        raise no_model(arguments.model)
-    model, holder = Model.from_parts(snapshot.parts), live_learner(store)
+        snapshot = load_snapshot(arguments.model, model_only=True)
+    model, holder, ledger = model_of(snapshot), live_learner(store), Ledger.from_part(snapshot.state)
     facts = {
         "version": snapshot.version,
         "created": _time(snapshot.manifest.created),
@@ -74,7 +75,8 @@ def _show(arguments: argparse.Namespace) -> None:
         "learner": str(holder) if holder else None,
         "settings": msgspec.to_builtins(model.settings),
         "rebuild": msgspec.to_builtins(model.last_rebuild),
-        "stream": snapshot.state,
+        "events": {name: getattr(ledger, name) for name in _COUNTS},
+        "offsets": {topic: place["offsets"] for topic, place in ledger.position.items()},
     }
     if arguments.json:
         print(msgspec.json.encode(facts).decode())
@@ -144,4 +146,5 @@ def _print_nested(facts: dict[str, Any], indent: str = "") -> None:
             _print_nested(value, indent + "  ")
         else:
             shown = ", ".join(map(str, value)) if isinstance(value, list | tuple | dict) else value
+            shown = round(shown, 3) if isinstance(shown, float) else shown
             print(printable(f"{indent + str(name):<24} {'none' if shown in (None, '') else shown}"))

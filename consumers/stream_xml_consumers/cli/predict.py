@@ -9,20 +9,15 @@ import argparse
 import sys
 
 from stream_xml.errors import UsageError
-from stream_xml_consumers.cli.inputs import (
-    EVENTS_HELP,
-    MODEL_HELP,
-    add_file_arguments,
-    load_model,
-    open_events,
-    positive,
-)
+from stream_xml_consumers.cli.flags import add_format_argument, positive
+from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, open_events
+from stream_xml_consumers.cli.stored import add_model_argument, load_model
 from stream_xml_consumers.cli.terminal import progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("events", metavar="EVENTS", help=EVENTS_HELP)
-    parser.add_argument("--model", required=True, metavar="DIR", help=MODEL_HELP)
+    add_model_argument(parser)
     parser.add_argument("--top-k", type=positive, default=5, metavar="K", help="labels to rank (default: 5)")
     parser.add_argument(
         "--precision",
@@ -32,12 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--explain", action="store_true", help="add the words that drove each label")
     parser.add_argument("--conditioned", action="store_true", help="take each row's own evidence as given")
-    parser.add_argument(
-        "--format",
-        choices=("json", "csv"),
-        default="json",
-        help="csv gives your rows back, with more columns",
-    )
+    add_format_argument(parser, csv="gives your rows back, with more columns")
     add_file_arguments(parser)
 
 

@@ -16,16 +16,10 @@ import sys
 from typing import TYPE_CHECKING
 
 from stream_xml.errors import UsageError
-from stream_xml_consumers.cli.inputs import (
-    EVENTS_HELP,
-    MODEL_HELP,
-    add_file_arguments,
-    load_model,
-    load_snapshot,
-    positive,
-    taken_in,
-)
+from stream_xml_consumers.cli.flags import add_format_argument, positive
+from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, taken_in
 from stream_xml_consumers.cli.learning import add_learning_arguments, refuse_learning_arguments, trial_of
+from stream_xml_consumers.cli.stored import add_model_argument, load_model, load_snapshot
 from stream_xml_consumers.cli.terminal import progress, say
 
 if TYPE_CHECKING:
@@ -35,14 +29,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("events", nargs="*", metavar="EVENTS", help=EVENTS_HELP)
-    parser.add_argument("--model", metavar="DIR", help=MODEL_HELP)
+    add_model_argument(parser, required=False)
     parser.add_argument("--count", type=positive, default=50, metavar="N", help="questions (default: 50)")
-    parser.add_argument(
-        "--format",
-        choices=("json", "csv"),
-        default="json",
-        help="csv is a sheet that train and send read back",
-    )
+    add_format_argument(parser, csv="is a sheet that train and send read back")
     add_learning_arguments(parser, "learning, without --model")
     add_file_arguments(parser)
 

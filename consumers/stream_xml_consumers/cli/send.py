@@ -11,6 +11,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from stream_xml_consumers.cli.connection import add_config_argument, read_config
+from stream_xml_consumers.cli.flags import add_complete_argument
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, taken_in
 from stream_xml_consumers.cli.terminal import progress, say
 
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_argument(parser)
     parser.add_argument("--topic", help="default: the first of topics.events")
     parser.add_argument("--raw", action="store_true", help="send each line unchanged, with no key")
-    parser.add_argument("--complete", action="store_true", help="on a labelled row, other labels are a no")
+    add_complete_argument(parser)
     add_file_arguments(parser)
 
 

@@ -5,7 +5,7 @@ import sys
 from contextlib import closing, suppress
 
 from stream_xml_consumers.cli.connection import add_config_argument, read_config
-from stream_xml_consumers.cli.inputs import positive
+from stream_xml_consumers.cli.flags import positive
 from stream_xml_consumers.cli.terminal import say
 
 

@@ -14,8 +14,9 @@ import time
 from typing import TYPE_CHECKING
 
 from stream_xml.errors import StreamXmlError
-from stream_xml_consumers.cli.inputs import MODEL_HELP, load_model, no_model
+from stream_xml_consumers.cli.flags import add_action
 from stream_xml_consumers.cli.learning import rebuild
+from stream_xml_consumers.cli.stored import add_model_argument, load_model, no_model
 from stream_xml_consumers.cli.terminal import printable, say
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION", dest="action")
 
     def action(name: str, summary: str) -> argparse.ArgumentParser:
-        added = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        added.add_argument("--model", required=True, metavar="DIR", help=MODEL_HELP)
+        added = add_action(actions, name, summary)
+        add_model_argument(added)
         added.set_defaults(labels=[], names=[], under=None)
         if name != "show":
             added.add_argument("--dry-run", action="store_true", help="only show what would change")

@@ -10,7 +10,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from stream_xml_consumers.cli.inputs import EVENTS_HELP, MODEL_HELP, add_file_arguments, taken_in
+from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, taken_in
 from stream_xml_consumers.cli.learning import (
     add_learning_arguments,
     chosen_settings,
@@ -18,6 +18,7 @@ from stream_xml_consumers.cli.learning import (
     settings_for_new_model,
     side_information,
 )
+from stream_xml_consumers.cli.stored import add_model_argument
 from stream_xml_consumers.cli.terminal import progress, say
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _NEARLY_ALL = 0.9
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("events", nargs="+", metavar="EVENTS", help=EVENTS_HELP)
-    parser.add_argument("--model", required=True, metavar="DIR", help=MODEL_HELP)
+    add_model_argument(parser)
     parser.add_argument("--in-order", action="store_true", help="do not shuffle")
     add_learning_arguments(parser)
     add_file_arguments(parser)
@@ -62,6 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     ) as intake:
         if learner is None:
             taxonomy = taxonomy or intake.taxonomy()
+            intake.check_prior(prior, taxonomy)
             learner = Learner(settings_for_new_model(arguments, intake, taxonomy), taxonomy, prior)
         else:
             intake.extend(learner.model.taxonomy)

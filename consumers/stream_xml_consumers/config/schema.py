@@ -123,7 +123,7 @@ class Events(Struct, frozen=True, kw_only=True):
     ] = {}
     mapped_topics: Annotated[
         tuple[TopicName, ...],
-        _is("The topics that `fields`, `key_field` and `drop_when` apply to. None means all."),
+        _is("The topics that `fields`, `key_field` and `drop_when` apply to. By default, all."),
     ] = ()
     key_field: Annotated[str | None, _is("The path of the id, where keys are JSON objects.")] = None
     drop_when: Annotated[

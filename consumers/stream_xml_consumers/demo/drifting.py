@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from itertools import count
 
 from stream_xml.events import Event
-from stream_xml_consumers.demo.tickets import LEAVES, Example, text_of
+from stream_xml_consumers.demo.tickets import LATE_BY, LEAVES, Example, text_of
 
 CALM, ACT = 4000, 2500  # documents before the first change, and between two
 DOCUMENTS = CALM + 3 * ACT  # in the demo
 LABELLED, BRANCH_ONLY, LATE = 0.3, 0.1, 0.1
-_LATE_BY = 50  # documents
 _SURGE = 4
 _PAIRS = [("refund", "cancel"), ("damaged", "wrong item"), ("crash", "slow")]
 _SWAPS = dict([*_PAIRS, *(pair[::-1] for pair in _PAIRS)])
@@ -47,7 +46,7 @@ def drifting_tickets(seed: int = 0) -> Iterator[Example]:
         elif draw < LABELLED + BRANCH_ONLY:
             event.labels, event.source = _BRANCHES[leaf], "web form"
         elif draw < LABELLED + BRANCH_ONLY + LATE:
-            late[number + _LATE_BY] = Event(id=event.id, labels=leaf, source="agent")
+            late[number + LATE_BY] = Event(id=event.id, labels=leaf, source="agent")
         yield Example(event, [leaf], caption)
         if feedback := late.pop(number, None):
             yield Example(feedback, [])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rich.console import Console
 
 from stream_xml.drift.report import Drift
+from stream_xml.errors import StreamXmlError
 from stream_xml_consumers.cli.terminal import printable
 from stream_xml_consumers.demo.scoreboard import Scoreboard, summary
 from stream_xml_consumers.demo.stage import Stage
@@ -75,6 +76,19 @@ def stream(stage: Stage, examples: Iterator[Example], total: int, board: Scorebo
                     board.add(example, answer)
     board.show()
     return causes
+
+
+def conclude(board: Scoreboard, causes: Counter[str], console: Console) -> None:
+    if causes:
+        counts = ", ".join(f"{count:,} {cause.replace('_', ' ')}" for cause, count in causes.most_common())
+        console.print(f"\nDead letters: {counts}.")
+    if not board.documents:
+        raise StreamXmlError("No prediction came back.")
+    shares = board.shares
+    rise = f": {shares[0]:.0%} right at first, {shares[-1]:.0%} at the end" if shares[1:] else ""
+    console.print(f"\n{board.documents:,} predictions came back through Kafka{rise}.")
+    if signals := dict.fromkeys(drift.signal for drift in board.drifts):
+        console.print(f"Drift was found in: {', '.join(signals)}.")
 
 
 def stay(stage: Stage, console: Console) -> None:

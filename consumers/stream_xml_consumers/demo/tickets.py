@@ -72,7 +72,7 @@ LEAVES = [(branch, leaf) for branch, leaves in _TOPICS.items() for leaf in leave
 
 TAXONOMY = Taxonomy(LEAVES)
 LEAF_SHARE, BRANCH_SHARE, LATE_SHARE = 0.04, 0.30, 0.02
-_LATE_BY = 50  # documents
+LATE_BY = 50  # documents
 
 
 class Example(NamedTuple):
@@ -81,9 +81,9 @@ class Example(NamedTuple):
     caption: str | None = None  # what changes in the stream from here on
 
 
-def tickets(count: int, seed: int = 0) -> Iterator[Example]:
+def tickets(count: int) -> Iterator[Example]:
     """`count` documents, and late feedback on a few of them."""
-    chance = random.Random(seed)
+    chance = random.Random(0)
     late: dict[int, Event] = {}
     for number in range(count):
         branch, leaf = chance.choice(LEAVES)
@@ -94,7 +94,7 @@ def tickets(count: int, seed: int = 0) -> Iterator[Example]:
         elif draw < LEAF_SHARE + BRANCH_SHARE:
             event.labels = branch
         elif draw < LEAF_SHARE + BRANCH_SHARE + LATE_SHARE:
-            late[number + _LATE_BY] = Event(id=event.id, labels=leaf, source="agent")
+            late[number + LATE_BY] = Event(id=event.id, labels=leaf, source="agent")
         yield Example(event, [leaf])
         if feedback := late.pop(number, None):
             yield Example(feedback, [])

@@ -11,6 +11,7 @@ from stream_xml.outcome import Rejection
 from stream_xml.parts import Part, Parts
 from stream_xml.predictions import Prediction
 from stream_xml.snapshots import Store, Writer, live_learner
+from stream_xml_consumers.config.schema import Learner
 from stream_xml_consumers.core.ports import Batch, Order, Position
 from stream_xml_consumers.files.bad_rows import BadRows
 from stream_xml_consumers.files.intake import Intake
@@ -90,7 +91,9 @@ class BorrowedStore:
 
     def publish(self, parts: Parts, state: Part) -> Future[str]:
         self._refuse_live_learner()
-        with Writer(self._store) as writer:
+        # The store may be that of a service which keeps more versions than we would.
+        keep = max(Learner().kept_snapshots, sum(1 for _ in self._store.history()))
+        with Writer(self._store, keep=keep) as writer:
             if self._newest_version() != self._newest:
                 raise StreamXmlError(
                     f"The model in {self._store.location} changed meanwhile. Nothing was saved."

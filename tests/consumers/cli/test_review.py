@@ -43,3 +43,15 @@ def test_a_document_without_an_id_is_not_asked_about_again(run, write, tickets):
 def test_a_sheet_whose_answers_could_not_come_back_is_refused(run, write):
     write("e.jsonl", [{"features": {"size": 3}}])
     assert "Give ids" in run("review e.jsonl --format csv").err
+
+
+def test_texts_that_say_next_to_nothing_are_not_asked_about(run):
+    export = Path(__file__).parents[3] / "examples/tickets.csv"
+    lengths = [len(line["text"].split()) for line in run("review --scorer linear", str(export)).lines]
+    assert len(lengths) == 50
+    assert sum(length <= 3 for length in lengths) <= 2  # of all its texts, a fifth are so short
+
+
+def test_a_sheet_that_was_not_filled_in_says_so(run, trained):
+    Path("blank.csv").write_text(run("review --model m --format csv").out, "utf-8")
+    assert 'Fill in its "answer" column' in run("train blank.csv --model m").err

@@ -97,7 +97,7 @@ def test_a_rollback_gives_the_earlier_predictions_under_a_new_version(run, train
     assert run("model rollback 1 --model m").status == 0
     assert run("predict tickets.csv --model m").lines == [{**line, "model": "000003"} for line in before]
     assert "rollback to 000001" in run("model list --model m").out
-    assert run("model show --json --model m").lines[0]["stream"]["learned"] == 400
+    assert run("model show --json --model m").lines[0]["events"]["learned"] == 400
     assert run("train tickets.csv --model m").status == 0
 
 
@@ -158,3 +158,34 @@ def test_a_taxonomy_file_may_add_to_a_rebuilt_model_and_doctor_sees_one_that_mov
     monkeypatch.setattr(Checkup, "_broker", lambda _: ())
     *_, last = Checkup(Config(model=Model(store="m", taxonomy="moved.txt"))).findings()
     assert (last.level, "taxonomy move" in last.text) == ("problem", True)
+
+
+@pytest.mark.parametrize("command", ["train e.jsonl --model m", "evaluate e.jsonl", "review e.jsonl"])
+@pytest.mark.parametrize("flags", ["", "--taxonomy flat.tsv"])
+def test_a_misspelt_label_in_a_flat_models_prior_is_pointed_out_once(run, write, tickets, command, flags):
+    write("e.jsonl", tickets)
+    write("prior.json", [{"Refnud": 0.3, "late": 0.2}])
+    Path("flat.tsv").write_text("refund\troot\ninvoice\troot\nlate\troot\nbroken\troot\n")
+    ran = run(f"{command} --prior prior.json --scorer linear {flags}")
+    assert [line for line in ran.err.splitlines() if "prior" in line] == [
+        'warning: Only the prior names "Refnud", so it is added as a label. Did you mean "refund"?'
+    ]
+
+
+def test_a_prior_is_checked_against_a_stored_model_and_against_a_tree(run, write, tickets, export):
+    write("e.jsonl", tickets)
+    write("prior.json", [{"invoce": 0.3}])
+    run("train e.jsonl --model m --scorer linear")
+    assert 'Did you mean "invoice"?' in run("train e.jsonl --model m --prior prior.json").err
+    assert "prior" not in run("train e.jsonl --model m").err
+    refused = run("train tickets.csv --model tree --prior prior.json")
+    assert (refused.status, 'not in the taxonomy. Did you mean "invoice"?' in refused.err) == (2, True)
+
+
+def test_a_store_that_keeps_many_versions_is_not_pruned_to_the_default(run, trained):
+    with Writer(store := Store("m"), keep=50) as writer:
+        snapshot = writer.load()
+        for _ in range(7):
+            writer.publish(snapshot.parts, snapshot.state)
+    assert run("train tickets.csv --model m").status == 0
+    assert len(list(store.history())) == 8

@@ -1,0 +1,27 @@
+"""Flags and values that several commands have."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    Actions = argparse._SubParsersAction[argparse.ArgumentParser]
+
+
+def add_action(actions: Actions, name: str, summary: str | None) -> argparse.ArgumentParser:
+    return actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+
+def add_complete_argument(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--complete", action="store_true", help="on a labelled row, other labels are a no")
+
+
+def add_format_argument(parser: argparse.ArgumentParser, csv: str) -> None:
+    parser.add_argument("--format", choices=("json", "csv"), default="json", help=f"csv {csv}")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number above 0')
+    return int(text)
