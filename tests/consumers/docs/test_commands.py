@@ -1,0 +1,163 @@
+"""Every command on a page is run. One that cannot run here is at least parsed by its program."""
+
+import argparse
+import importlib.util
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from stream_xml_consumers.cli.commands import COMMANDS
+from tests.consumers.chart.cluster import helm
+from tests.consumers.docs.pages import PAGES, README, calls, needs_helm
+from tests.consumers.rig import PATIENCE, ROOT, until
+from tests.surface.declared import extras, parser_of
+
+ON_FILES = {"train", "predict", "evaluate", "review", "taxonomy", "model"}
+OF_OTHERS = {"cat", "echo", "export", "docker", "kubectl", "helm", "pip", "uv", "."}
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+
+def needs_only_files(command):
+    """An encoder would be downloaded."""
+    return "--encoder" not in command and all(
+        program in ("cat", "echo") or (program == "stream-xml" and words[0] in ON_FILES)
+        for program, *words in calls(command) or [[""]]
+    )
+
+
+def shell(command, folder, environment=os.environ):
+    options = {"cwd": folder, "env": {**environment, "PATH": PATH}, "timeout": 5 * PATIENCE}
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", command], capture_output=True, text=True, **options
+    )
+    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    return done
+
+
+@pytest.fixture(scope="module")
+def after_readme(tmp_path_factory):
+    """The folder of one who has followed the README. The other pages go on from there."""
+    folder = tmp_path_factory.mktemp("readme")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    for command in filter(needs_only_files, README.commands()):
+        shell(command, folder)
+    return folder
+
+
+@pytest.fixture
+def folder(after_readme, tmp_path):
+    return shutil.copytree(after_readme, tmp_path / "own")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(map(needs_only_files, page.commands()))], ids=str
+)
+def test_commands_on_files_run(page, folder):
+    done = [calls(command) for command in README.commands()]
+    for command in filter(needs_only_files, page.commands()):
+        if calls(command) not in done:
+            shell(command, folder)
+        sheet = folder / "questions.csv"  # which a person fills in
+        sheet.write_text(sheet.read_text("utf-8").replace(',"",', ',"refund",', 3), "utf-8")
+    assert all(path.stat().st_size for path in folder.iterdir())
+
+
+def test_the_readmes_service_learns_its_events_and_gives_its_prediction(site, folder):
+    (block,) = (block for block in README.blocks("sh") if "stream-xml serve" in block)
+    assert "localhost:9092" in block
+    *setup, serve = block.replace("localhost:9092", site.broker.address).splitlines()
+    events, prediction = README.blocks("json")
+    environment = site.create().environment({"kafka.bootstrap_servers": "", "model.store": ""})
+    script = "\n".join([*setup, f"exec {serve}"])
+    with subprocess.Popen(["bash", "-ec", script], cwd=folder, env={**environment, "PATH": PATH}) as service:
+        try:
+            shell(f"{setup[0]}\nstream-xml send --raw - <<'END'\n{events}END", folder, environment)
+            until(lambda: service.poll() is not None or site.predicted(), "a prediction")
+        finally:
+            service.terminate()
+    (predicted,) = site.predicted()
+    assert (service.returncode, site.refused()) == (0, [])
+    assert f'"assigned": ["{predicted["assigned"][0]}"]' in prediction
+
+
+def check(program, *words):
+    program = program.removeprefix(".venv/bin/")
+    if program == "kubectl" and "stream-xml" in words:
+        check(*words[words.index("stream-xml") :])
+    elif program in ("stream-xml", "$learner"):
+        assert words[0] in COMMANDS
+        parser_of(words[0]).parse_args(words[1:])
+    elif program == "python" and words[0] == "-m":
+        check_module(*words[1:])
+    elif program == "pip":
+        assert set(re.findall(r"\w+", words[-1])) <= set(extras())
+    elif program == "python" or "/" in program:
+        script, *flags = words if program == "python" else (program, *words)
+        text = (ROOT / script).read_text("utf-8")
+        if script == "scripts/demo":
+            check("stream-xml", "demo", *flags)
+        elif script == "scripts/test":
+            assert all((ROOT / path).exists() for path in flags if not path.startswith("-"))
+        else:
+            assert all(flag in text for flag in flags if flag.startswith("--"))
+    else:
+        assert program in OF_OTHERS, "Say here how a command of this program is checked."
+
+
+def check_module(name, *words):
+    """A benchmark needs data and minutes, so it is stopped once it has read its arguments."""
+    source = Path(importlib.util.find_spec(name).origin).read_text("utf-8")
+    if words and "parse_args()" in source:
+
+        def parse_and_stop(parser):
+            assert parser.parse_known_args(words)[1] == []
+            raise InterruptedError
+
+        with (
+            patch.object(argparse.ArgumentParser, "parse_args", parse_and_stop),
+            pytest.raises(InterruptedError),
+        ):
+            runpy.run_path(importlib.util.find_spec(name).origin, run_name="__main__")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_every_command_is_understood(page):
+    inline = (span for span in page.spans() if re.match(r"python |pip |scripts/\w", span))
+    for command in [*page.commands(), *inline]:
+        print(command)
+        for words in calls(command):
+            check(*(word for word in words if not word.startswith("[")))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_commands_and_flags_in_the_prose_exist(page):
+    """The prose leaves arguments out, so only the names are looked for."""
+    own = (ROOT / "docs/surface.txt").read_text("utf-8")
+    for span in page.spans():
+        words = span.removeprefix("stream-xml ").split()
+        if (span.startswith("stream-xml ") and words[0].islower()) or words[0] in COMMANDS:
+            has_action = (
+                words[0] in ("model", "taxonomy", "dead-letters") and words[1:] and words[1].islower()
+            )
+            command = " ".join(words[: 2 if has_action else 1])
+            for flag in ["", *re.findall(r"--(?!help)[\w-]+", span)]:
+                assert re.search(rf"^{command}\b.*{flag}(?![\w-])", own, re.MULTILINE), span
+
+
+@needs_helm
+def test_the_chart_takes_the_values_of_each_helm_command(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    commands = [words for page in PAGES for command in page.commands() for words in calls(command)]
+    installs = [words for words in commands if words[:2] in (["helm", "install"], ["helm", "upgrade"])]
+    assert installs
+    for _, _, *words in installs:
+        reused = ["--set=kafka.bootstrapServers=kafka:9092"] * ("--reuse-values" in words)
+        done = helm("template", *(word for word in words if word != "--reuse-values"), *reused)
+        assert done.returncode == 0, done.stderr
