@@ -13,7 +13,7 @@ def add_action(actions: Actions, name: str, summary: str | None) -> argparse.Arg
     return actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
 
-def add_complete_argument(parser: argparse._ActionsContainer) -> None:
+def add_complete_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--complete", action="store_true", help="on a labelled row, other labels are a no")
 
 

@@ -49,7 +49,7 @@ def add_learning_arguments(parser: argparse.ArgumentParser, title: str = "learni
         metavar="MODEL",
         help="a sentence model in ONNX: its folder, or its Hugging Face id (default: none)",
     )
-    add_complete_argument(group)
+    add_complete_argument(parser)  # it also bears on a test of a stored model
 
 
 def chosen_settings(arguments: argparse.Namespace, base: Settings | None = None) -> Settings:
