@@ -33,7 +33,9 @@ def main(name: str, folder: Path, flags: list[str]) -> None:
         if name in ("learning", "priors"):
             target.run(seed)  # compiling would count as a hang
     for module in sorted(sys.modules):
-        if module.startswith(_GUIDING):
+        if module.startswith(
+            "fuzz.targets" if name == "stretched" else _GUIDING
+        ):  # tracing is too slow for that
             _instrument(vars(sys.modules[module]), module)
 
     def run(data: bytes) -> None:

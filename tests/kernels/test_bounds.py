@@ -1,4 +1,4 @@
-"""Proves that NUMBA_BOUNDSCHECK=1 reaches our kernels. Without that variable it runs only if it is named."""
+"""Proves that NUMBA_BOUNDSCHECK=1 reaches our kernels. Without that variable it runs only if named alone."""
 
 import os
 
