@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 Encoding = Literal["json", "msgpack"]
 FIELDS = frozenset(Event.__struct_fields__)
 
-_MSGPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+MSGPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _FIRST_MILLISECONDS = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 _LAST_MILLISECONDS = 2.5e14
 _MAX_UNKNOWN_NAMES = 256
@@ -55,7 +55,7 @@ class EventDecoder:
         if not 0 < len(data) <= MAX_EVENT_BYTES:
             raise refusals.wrong_size(len(data))
         try:
-            written = _decode_msgpack(data) if data[0] in _MSGPACK_MAPS else _decode_json(data)
+            written = _decode_msgpack(data) if data[0] in MSGPACK_MAPS else _decode_json(data)
         except DECODING_ERRORS:
             return self._convert(parse_object(data))  # slower: it forgives more, and explains the rest
         return self._finish(written, None)
@@ -116,7 +116,7 @@ def parse_object(data: bytes) -> dict[str, Any]:
     """Any JSON or MessagePack object within the limits. JSON may follow a BOM or a Schema Registry frame."""
     if not 0 < len(data) <= MAX_EVENT_BYTES:
         raise refusals.wrong_size(len(data))
-    is_msgpack = data[0] in _MSGPACK_MAPS
+    is_msgpack = data[0] in MSGPACK_MAPS
     is_framed = data[0] == 0 and len(data) > 5
     data = data[5:] if is_framed else data.removeprefix(b"\xef\xbb\xbf")
     try:

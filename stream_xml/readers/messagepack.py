@@ -3,6 +3,7 @@
 import re
 from itertools import chain, islice
 
+from stream_xml.codec import MSGPACK_MAPS
 from stream_xml.errors import FileError
 from stream_xml.readers.objects import Objects, parsed
 from stream_xml.readers.source import Source
@@ -14,6 +15,7 @@ _START = re.compile(
     rb"(?:[\xa1-\xbf][a-zA-Z_@$\xc2-\xf4]|\xd9.|\xc4[\x01-\x1f])",  # its first name: short, long, or as bytes
     re.DOTALL,
 )
+_FIRST_BYTES = {*MSGPACK_MAPS, 0xC0, ord("\n")}  # of an object, a null and a line end
 
 
 def is_msgpack(source: Source) -> bool:
@@ -35,6 +37,8 @@ def msgpack_objects(source: Source) -> Objects:
         try:
             while True:
                 unpacker.skip()
+                if pending[0] not in _FIRST_BYTES:
+                    raise ValueError  # the ends are lost, and each further byte would be a row
                 data, end = bytes(pending[: unpacker.tell() - end]), unpacker.tell()
                 del pending[: len(data)]
                 if data != b"\n":

@@ -52,12 +52,15 @@ def row_of(decoder: EventDecoder, line: int, fields: Any) -> Row:
 def look_ahead(records: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
     """As many as memory allows, since the top of a sorted file does not show what its columns hold."""
     top, size = [], 0
-    for record in records:
-        top.append(record)
-        if not isinstance(cells := record[1], EventError):
+    for line, cells in records:
+        if isinstance(cells, EventError):
+            cells = EventError(cells.cause, cells.message)  # its traceback would hold on to the row
+            size += 512
+        else:
             values = chain(cells, cells.values()) if isinstance(cells, dict) else cells
-            size += getsizeof(cells) + sum(map(_size, values))
-        if (size := size + 128) > LOOK_AHEAD:
+            size += 128 + getsizeof(cells) + sum(map(_size, values))
+        top.append((line, cells))
+        if size > LOOK_AHEAD:
             break
     return top
 

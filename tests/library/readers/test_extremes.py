@@ -10,6 +10,8 @@ import pytest
 
 from stream_xml.errors import FileError
 from stream_xml.events import Event
+from stream_xml.readers.objects import parsed
+from stream_xml.readers.rows import look_ahead
 from stream_xml.readers.taxonomy import read_taxonomy
 
 TICKET = {"body": "my bill again", "label": "a"}
@@ -153,3 +155,13 @@ def test_messagepack_is_told_whatever_its_first_name(read, name):
 @pytest.mark.parametrize("text", ["„Ähnlich“ ist es", "“Quoted” text", "…and so on"])
 def test_windows_text_is_not_taken_for_it(read, text):
     assert read(text.encode("cp1252"), labels="ignored") == [Event(text=text)]
+
+
+def test_messagepack_that_has_lost_its_place_is_one_fault(read):
+    with pytest.raises(FileError, match="object 2: not valid MessagePack"):
+        read(msgspec.msgpack.encode(TICKET) + msgspec.msgpack.encode(TICKET)[3:])
+
+
+def test_looking_ahead_does_not_keep_the_bytes_of_bad_rows():
+    [(_, error)] = look_ahead(iter([(1, parsed(b"{bad"))]))
+    assert (error.cause, error.__traceback__, error.__context__) == ("unreadable", None, None)
