@@ -11,6 +11,7 @@ import numpy as np
 from stream_xml._kernels.arrays import Floats, Ints, Longs
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.machine import prefetch
+from stream_xml._kernels.tags import LANES, OPEN_SIEVE, Sieve, list_tagged
 from stream_xml._kernels.vocabulary import Vector
 
 WINDOW_STARTS = 1 << 25
@@ -42,7 +43,7 @@ def start_of(key: int) -> int:
 
 @tight_kernel
 def width_of(documents: float) -> int:
-    return int(min(_NARROWEST + 8 * documents, WIDEST))
+    return int(min(_NARROWEST + LANES * documents, WIDEST))
 
 
 @tight_kernel
@@ -53,46 +54,62 @@ def entry_of(key: int, node: int) -> np.int32:
 @tight_kernel
 def list_slots(index: Index, key: int, width: int, slots: Ints) -> int:
     """Those that hold the feature's entries."""
-    start, tag, count = start_of(key), entry_of(key, 0), 0
-    for slot in range(start, start + width):
-        slots[np.uint32(count)] = slot
-        count += int(np.uint32(index.entries[np.uint32(slot)] - tag - 1) < NODE_BITS)
+    return sift_slots(index, key, width, OPEN_SIEVE, slots)
+
+
+@tight_kernel
+def sift_slots(index: Index, key: int, width: int, sieve: Sieve, slots: Ints) -> int:
+    """Those of them whose nodes pass the sieve."""
+    entries, start, tag, count = index.entries, start_of(key), entry_of(key, 0), 0
+    for first in range(start, start + width, LANES):
+        count = list_tagged(entries, first, slots, count, tag, NODE_BITS, sieve)
     return count
 
 
 @tight_kernel
 def add_up(index: Index, vector: Vector, sums: Sums) -> None:
+    (entries, weights), (totals, touched, _, slots) = index, sums
     count, size = 0, vector.sizes[0]
     for feature in range(size):
-        prefetch(index.entries, start_of(vector.keys[feature]))
+        prefetch(entries, start_of(vector.keys[feature]))
+        prefetch(weights, start_of(vector.keys[feature]))
     for feature in range(size):
-        ahead = min(feature + 2, size - 1)
-        for slot in range(0, width_of(vector.counts[ahead]), _CACHE_LINE):
-            prefetch(index.entries, start_of(vector.keys[ahead]) + slot)
-            prefetch(index.weights, start_of(vector.keys[ahead]) + slot)
-        found = list_slots(index, vector.keys[feature], width_of(vector.counts[feature]), sums.slots)
-        for place in range(found):
-            own = np.uint32(sums.slots[place])
-            node = np.uint32(index.entries[own] & NODE_BITS)
-            total = sums.totals[node] + index.weights[own] * vector.values[feature]
-            sums.touched[np.uint32(count)] = node
-            count += sums.totals[node] == 0
-            sums.totals[node] = total if total else np.float32(1e-30)
+        ahead, value = min(feature + 2, size - 1), vector.values[feature]
+        found = list_slots(index, vector.keys[feature], width_of(vector.counts[feature]), slots)
+        first = start_of(vector.keys[ahead])
+        for line in range(first, first + width_of(vector.counts[ahead]), _CACHE_LINE):
+            prefetch(entries, line)
+            prefetch(weights, line)
+        for place in range(np.uint64(found)):
+            slot = np.uint32(slots[place])
+            node = np.uint32(entries[slot] & NODE_BITS)
+            before = totals[node]
+            total = before + weights[slot] * value
+            touched[np.uint32(count)] = node
+            count += before == 0
+            totals[node] = total if total else np.float32(1e-30)
     sums.size[0] = count
 
 
 @tight_kernel
 def forget(sums: Sums) -> None:
-    for node in sums.touched[: sums.size[0]]:
-        sums.totals[np.uint32(node)] = 0
+    totals, touched = sums.totals, sums.touched
+    for place in range(np.uint64(sums.size[0])):
+        totals[np.uint32(touched[place])] = 0
     sums.size[0] = 0
+
+
+@tight_kernel
+def first_tried(key: int, width: int, node: int) -> int:
+    return start_of(key) + ((node * 0x9E3779B1 & 0xFFFFFFFF) * (width - _TRIED + 1) >> 32)
 
 
 @tight_kernel
 def weakest_slot(index: Index, key: int, width: int, node: int) -> int:
     """Where a new entry for the node would go."""
-    first = weakest = start_of(key) + ((node * 0x9E3779B1 & 0xFFFFFFFF) * (width - _TRIED + 1) >> 32)
-    for slot in range(first + 1, first + _TRIED):
-        if abs(index.weights[np.uint32(slot)]) < abs(index.weights[np.uint32(weakest)]):
-            weakest = slot
+    weights, first = index.weights, first_tried(key, width, node)
+    weakest, least = first, abs(weights[np.uint32(first)])
+    for step in range(1, _TRIED):
+        size = abs(weights[np.uint32(first + step)])
+        weakest, least = (first + step if size < least else weakest), min(size, least)
     return int(weakest)

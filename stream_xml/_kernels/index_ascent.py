@@ -4,8 +4,19 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Floats
 from stream_xml._kernels.compiler import tight_kernel
-from stream_xml._kernels.index import NODE_BITS, Index, Sums, entry_of, list_slots, weakest_slot, width_of
+from stream_xml._kernels.index import (
+    NODE_BITS,
+    Index,
+    Sums,
+    entry_of,
+    first_tried,
+    sift_slots,
+    weakest_slot,
+    width_of,
+)
+from stream_xml._kernels.machine import prefetch
 from stream_xml._kernels.moves import Moves
+from stream_xml._kernels.tags import widened
 from stream_xml._kernels.tuning import Tuning
 from stream_xml._kernels.vocabulary import Vector
 
@@ -24,26 +35,35 @@ def ascend_index(
     sums: Sums,
 ) -> None:
     """Every entry that exists moves. Only a large step up makes new ones."""
-    rate, damping = np.float32(tuning.rate), np.float32(tuning.damping)
+    rate, damping, founding = np.float32(tuning.rate), np.float32(tuning.damping), _FOUNDING_STEP * importance
+    (entries, weights), (nodes, steps, seen, places) = index, moves
+    sieve, size = (0, 0, 0), vector.sizes[1]
     for move in range(count):
-        moves.places[moves.nodes[move]], moves.seen[move] = move + 1, -1
-    for feature in range(vector.sizes[1]):
+        places[nodes[move]], seen[move], sieve = move + 1, -1, widened(sieve, nodes[move])
+        for feature in range(size if steps[move] > founding else 0):
+            prefetch(
+                squares, first_tried(vector.keys[feature], width_of(vector.counts[feature]), nodes[move])
+            )
+    for feature in range(size):
         key, value, documents = vector.keys[feature], vector.values[feature], vector.counts[feature]
         width = width_of(documents)
-        for place in range(list_slots(index, key, width, sums.slots)):
+        for place in range(sift_slots(index, key, width, sieve, sums.slots)):
             slot = np.uint32(sums.slots[place])
-            move = moves.places[np.uint32(index.entries[slot] & NODE_BITS)] - 1
+            move = places[np.uint32(entries[slot] & NODE_BITS)] - 1
             if move >= 0:
-                moves.seen[move], slope = feature, moves.steps[move] * value
+                seen[move], slope = feature, steps[move] * value
                 squares[slot] += slope * slope
-                index.weights[slot] += rate * slope / np.sqrt(damping + squares[slot])
+                weights[slot] += rate * slope / np.sqrt(damping + squares[slot])
         for move in range(count):
-            if moves.steps[move] > _FOUNDING_STEP * importance and moves.seen[move] != feature:
-                free, slope = weakest_slot(index, key, width, moves.nodes[move]), moves.steps[move] * value
+            if steps[move] > founding and seen[move] != feature:
+                free, slope = weakest_slot(index, key, width, nodes[move]), steps[move] * value
                 weight = rate * slope / np.sqrt(damping + slope * slope)
                 # A feature never seen before may never come again, so it takes only a free slot.
-                if abs(weight) * (2 if documents else 0) >= abs(index.weights[free]):
-                    index.entries[free], index.weights[free] = entry_of(key, moves.nodes[move]), weight
-                    squares[free] = slope * slope
+                if abs(weight) * (2 if documents else 0) >= abs(weights[free]):
+                    entries[free], weights[free], squares[free] = (
+                        entry_of(key, nodes[move]),
+                        weight,
+                        slope * slope,
+                    )
     for move in range(count):
-        moves.places[moves.nodes[move]] = 0
+        places[nodes[move]] = 0

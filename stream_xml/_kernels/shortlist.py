@@ -27,24 +27,28 @@ def propose(sums: Sums, best: Proposals) -> None:
     """The nodes whose own functions are highest."""
     for place in range(len(best.nodes)):
         best.nodes[place], best.totals[place] = ROOT, -np.inf
+    totals, touched, lowest = sums.totals, sums.touched, best.totals[0]
     for node in range(1, DENSE_NODES):
-        if sums.totals[node] > best.totals[0]:
-            _replace_lowest(best, node, sums.totals[node])
-    for node in sums.touched[: sums.size[0]]:
-        if sums.totals[np.uint32(node)] > best.totals[0]:
-            _replace_lowest(best, node, sums.totals[node])
+        if totals[np.uint32(node)] > lowest:
+            lowest = _replace_lowest(best, node, totals[node])
+    for place in range(np.uint64(sums.size[0])):
+        if totals[np.uint32(touched[place])] > lowest:
+            lowest = _replace_lowest(best, touched[place], totals[touched[place]])
 
 
 @tight_kernel
-def _replace_lowest(best: Proposals, node: int, total: np.float32) -> None:
-    place, child, size = 0, 1, len(best.nodes)
-    while child < size:
-        child += child + 1 < size and best.totals[child + 1] < best.totals[child]
-        if best.totals[child] >= total:
+def _replace_lowest(best: Proposals, node: int, total: np.float32) -> np.float32:
+    """Returns what is then the lowest total."""
+    (nodes, totals), place, child = best, 0, 1
+    while child < len(nodes):
+        other = min(child + 1, len(nodes) - 1)
+        child += totals[np.uint32(other)] < totals[np.uint32(child)]
+        if totals[np.uint32(child)] >= total:
             break
-        best.nodes[place], best.totals[place] = best.nodes[child], best.totals[child]
+        nodes[np.uint32(place)], totals[np.uint32(place)] = nodes[np.uint32(child)], totals[np.uint32(child)]
         place, child = child, 2 * child + 1
-    best.nodes[place], best.totals[place] = node, total
+    nodes[place], totals[place] = node, total
+    return np.float32(totals[0])
 
 
 @tight_kernel
