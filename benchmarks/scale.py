@@ -1,15 +1,20 @@
 """Cost, memory and quality as the labels grow. Give it sets that differ only in their number of labels.
 
 python -m benchmarks.scale SET... [--rebuild] [--omikuji TREES]
+
+`--rebuild` needs Linux. It runs the service's own rebuild process, while this one writes snapshots.
 """
 
 import argparse
 import gzip
+import os
 import resource
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import suppress
 from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
@@ -22,8 +27,11 @@ from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.predictions import Request
 from stream_xml.settings import Settings
+from stream_xml.snapshots import Store, Writer
+from stream_xml_consumers.service.rebuilder import ProcessRebuilder
 
 BATCH, ALONE = 1000, 300
+THREADS, CHECKPOINT_SECONDS = 2, 30
 
 
 def events_of(folder: Path, split: str) -> Iterator[Event]:
@@ -50,9 +58,43 @@ def served(learner: Learner, tests: list[Event]) -> str:
     )
 
 
+def resident(process: int) -> float:
+    """In GiB, and 0 once it has ended."""
+    with suppress(OSError):
+        return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * resource.getpagesize() / 2**30
+    return 0.0
+
+
+def rebuild_apart(learner: Learner, store: str) -> None:
+    """As the service does it, with a checkpoint every half minute and one of the result."""
+    rebuilder, samples, finished = ProcessRebuilder(THREADS, 0), [], threading.Event()
+
+    def sample() -> None:
+        while not finished.wait(0.05):
+            samples.append((resident(os.getpid()), resident(rebuilder.process.pid)))
+
+    with Writer(Store(store), keep=2) as writer:
+        writer.publish(learner.to_parts())
+        start, before = time.perf_counter(), time.process_time()
+        result = rebuilder.start(learner.brief())
+        pause = time.process_time() - before
+        threading.Thread(target=sample, daemon=True).start()
+        while not wait([result], CHECKPOINT_SECONDS).done:
+            writer.publish(learner.to_parts())
+        seconds = time.perf_counter() - start
+        learner.adopt(result.result())
+        writer.publish(learner.to_parts())
+    finished.set()
+    worker = resource.getrusage(resource.RUSAGE_CHILDREN)
+    own, its = map(max, zip(*samples, strict=True))
+    print(f"  {learner.model.last_rebuild}")
+    print(f"  It took {seconds:.0f} s ({sum(worker[:2]):.0f} CPU-s), after a pause of {pause:.2f} s.")
+    print(f"  Peaks: learner {own:.1f} GiB, rebuild {its:.1f} GiB, together {max(map(sum, samples)):.1f} GiB")
+
+
 def ours(folder: Path, rebuild: bool, retained: int) -> None:
     settings = Settings(
-        task="multi", retained_documents=retained, retained_megabytes=max(1024, retained // 400)
+        task="multi", retained_documents=retained, retained_megabytes=max(1024, retained // 250)
     )
     learner, stream, tests = Learner(settings), events_of(folder, "train"), list(events_of(folder, "test"))
     learner.warm_up()
@@ -63,11 +105,8 @@ def ours(folder: Path, rebuild: bool, retained: int) -> None:
     print(f"{folder.name}: {count:,} documents with {labels:,} labels, {cost:.0f} CPU-µs an event")
     print(f"  online: {served(learner, tests)}", flush=True)
     if rebuild:
-        start, wall = time.process_time(), time.perf_counter()
-        learner.adopt(learner.rebuild())
-        took = f"{time.perf_counter() - wall:.0f} s ({time.process_time() - start:.0f} CPU-s)"
-        scorers = ", ".join(learner.model.blend.scorers) if learner.model.blend else "none"
-        print(f"  rebuild of {learner.retained:,} documents: {took}, scorers kept: {scorers}")
+        with tempfile.TemporaryDirectory() as store:
+            rebuild_apart(learner, store)
         print(f"  after it: {served(learner, tests)}", flush=True)
 
 
@@ -106,7 +145,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("sets", type=Path, nargs="+", help="folders of multi-label texts")
-    parser.add_argument("--rebuild", action="store_true", help="end with a rebuild, in the same process")
+    parser.add_argument("--rebuild", action="store_true", help="end with a rebuild on two threads")
     parser.add_argument("--retained", type=int, default=Settings().retained_documents, help="documents")
     parser.add_argument("--omikuji", type=int, metavar="TREES", help="run it too; its default is 3 trees")
     arguments = parser.parse_args()

@@ -18,6 +18,16 @@ def add_sparse_product(rows: SparseRows, weights: SparseRows, out: Floats) -> No
 
 
 @tight_kernel
+def insert(best: Ints, scores: Floats, row: int, earlier: int, item: int, score: np.float32) -> None:
+    """Into a row that is kept best first, and that was offered `earlier` items. The last one drops out."""
+    at = min(earlier, best.shape[1] - 1)
+    while at > 0 and score > scores[row, at - 1]:
+        best[row, at], scores[row, at] = best[row, at - 1], scores[row, at - 1]
+        at -= 1
+    best[row, at], scores[row, at] = item, score
+
+
+@tight_kernel
 def find_best(scores: Floats, best: Ints) -> None:
     """The columns of each row's largest scores, best first. `best` is no wider than `scores`."""
     last = best.shape[1] - 1

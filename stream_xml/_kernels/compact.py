@@ -11,23 +11,6 @@ from stream_xml._kernels.rows import SparseRows
 
 
 @kernel
-def compact(rows: SparseRows, out: SparseRows) -> None:
-    """Copy the entries whose column is not negative, and scale each row to unit length."""
-    count = 0
-    for row in range(len(rows.starts) - 1):
-        first, squares = count, 1e-30
-        for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
-            column, value = rows.columns[entry], rows.values[entry]
-            out.columns[np.uint64(count)], out.values[np.uint64(count)] = column, value
-            squares += value * value * (column >= 0)
-            count += column >= 0
-        scale = np.float32(1 / np.sqrt(squares))
-        for entry in range(np.uint64(first), np.uint64(count)):
-            out.values[entry] *= scale
-        out.starts[row + 1] = count
-
-
-@kernel
 def gather(entries: NDArray[Any], firsts: Longs, starts: Longs) -> NDArray[Any]:
     """Ranges of `entries`, end to end: each from one of `firsts`, to lie between two of `starts`."""
     out = np.empty(starts[-1], entries.dtype)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
+from stream_xml._kernels.best import insert
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.rows import SparseRows
 
@@ -39,8 +40,4 @@ def top_of_sparse_product(
             item = np.uint32(touched[place])
             score, sums[item] = sums[item], 0
             if score > scores[row, last]:
-                at = min(place, last)
-                while at > 0 and score > scores[row, at - 1]:
-                    best[row, at], scores[row, at] = best[row, at - 1], scores[row, at - 1]
-                    at -= 1
-                best[row, at], scores[row, at] = item, score
+                insert(best, scores, row, place, touched[place], score)

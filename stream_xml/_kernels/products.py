@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
+from stream_xml._kernels.best import insert
 from stream_xml._kernels.compiler import kernel
 from stream_xml._kernels.rows import SparseRows
 
@@ -40,8 +41,4 @@ def top_of_product(left: Floats, right: Floats, best: Ints, scores: Floats) -> N
             for k in range(left.shape[1]):
                 score += left[row, k] * right[column, k]
             if score > scores[row, last]:
-                at = column if column < last else last
-                while at > 0 and score > scores[row, at - 1]:
-                    best[row, at], scores[row, at] = best[row, at - 1], scores[row, at - 1]
-                    at -= 1
-                best[row, at], scores[row, at] = column, score
+                insert(best, scores, row, column, column, score)

@@ -1,7 +1,7 @@
 """What a rebuild needs of a learner. Taking it holds up the stream, so the work is left to its reader."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import msgspec
@@ -19,6 +19,7 @@ from stream_xml.parts import Part
 from stream_xml.rebuild.history import History, Progress
 from stream_xml.rebuild.job import Job
 from stream_xml.retained import Document, Retained
+from stream_xml.scorers.pile import Pile
 from stream_xml.scorers.refit.grid import MOST_LEAVES
 from stream_xml.scorers.scorer import Ranking, Scorer
 from stream_xml.scorers.shards import cut, map_shards
@@ -84,7 +85,7 @@ class Brief(NamedTuple):
             documents=documents,
             evidence=take_rows(outline.evidence, rows),
             weights=outline.weights[rows],
-            names=_stacked(iter(self._features(self._names(), threads))),
+            names=_stacked(self._features(self._names(), threads)),
         )
         job = Job(
             corpus,
@@ -119,21 +120,12 @@ class Brief(NamedTuple):
         ]
 
 
-def _stacked(blocks: Iterator[Documents]) -> Documents:
-    """A bytearray grows in place, where joining the blocks at the end would need room for them twice."""
-    columns, values, items = bytearray(), bytearray(), bytearray()
-    sizes, lengths = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)]
-    for features, words in blocks:
-        columns += features.columns.data
-        values += features.values.data
-        items += words.items.data
-        sizes.append(np.diff(features.starts))
-        lengths.append(np.diff(words.starts))
-    return Documents(
-        SparseRows(
-            np.concatenate(sizes).cumsum(),
-            np.frombuffer(columns, np.int32),
-            np.frombuffer(values, np.float32),
-        ),
-        Lists(np.concatenate(lengths).cumsum(), np.frombuffer(items, np.int32)),
-    )
+def _stacked(blocks: Iterable[Documents]) -> Documents:
+    piles = [Pile(dtype) for dtype in (np.int64, np.int32, np.float32, np.int64, np.int32)]
+    for (starts, columns, values), words in blocks:
+        arrays = np.diff(starts), columns, values, np.diff(words.starts), words.items
+        for pile, array in zip(piles, arrays, strict=True):
+            pile.add(array)
+    sizes, columns, values, lengths, items = (pile.array() for pile in piles)
+    features = SparseRows(np.append(0, sizes.cumsum()), columns, values)
+    return Documents(features, Lists(np.append(0, lengths.cumsum()), items))

@@ -1,6 +1,7 @@
 """Finds the blend that best predicts labels which none of its members had seen."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from stream_xml.rebuild.holdout import truth_of
 from stream_xml.rebuild.lineup import KNOTS, Lineup, logits
 from stream_xml.scorers.dense import best_of
 from stream_xml.scorers.scorer import Ranking
+from stream_xml.scorers.shards import map_shards
 
 _TRUST_IN_EVEN_WEIGHTS = 8.0
 _TRUST_IN_KNOTS = 2.0
@@ -36,7 +38,7 @@ class Gate:
         width = next(iter(rankings.values())).leaves.shape[1]
         padding = (0, 0), (0, width - online.leaves.shape[1])
         padded = Ranking(np.pad(online.leaves, padding), np.pad(online.probabilities, padding, "edge"))
-        self._names = list(rankings)
+        self._names = tuple(rankings)
         self._lineup = lineup = Lineup.of([padded, *rankings.values()], held.tree, held.task == "single")
         self._yes, no = truth_of(held, lineup.candidates)
         # Where people name only what holds, their silence has to stand in for noes.
@@ -46,17 +48,17 @@ class Gate:
         self._online = np.zeros(self._yes.shape, dtype=np.float32)
         self._online[:, 1 : 1 + online.leaves.shape[1]] = online.probabilities[:, : self._yes.shape[1] - 1]
 
-    def choose(self) -> Ruling:
+    def choose(self, threads: int = 1) -> Ruling:
         """Drops the scorer that is missed least, until each one left pays for itself."""
         chosen, least = self._names, _LEAST_GAIN * min(len(self._yes) / _TELLING, 1)
+        fit = cache(self._fit)
         while chosen:
-            loss = self._loss(self._fit(chosen))
-            without = [[name for name in chosen if name != dropped] for dropped in chosen]
-            losses = [self._loss(self._fit(others)) for others in without]
+            without = [tuple(name for name in chosen if name != dropped) for dropped in chosen]
+            loss, *losses = map_shards(lambda names: self._loss(fit(names)), [chosen, *without], threads)
             if min(losses) - loss > least + _LEAST_SHARE * loss:
                 break
             chosen = without[np.argmin(losses)]
-        return self._ruling(chosen, self._fit(chosen))
+        return self._ruling(chosen, fit(chosen))
 
     def calibrate(self) -> Ruling:
         """For scorers that serve without the online learner, whatever they are worth."""
@@ -70,7 +72,7 @@ class Gate:
 
         return Mix(weights * np.float32(min(np.linspace(0.1, 1.6, 31).tolist(), key=objective)))
 
-    def _fit(self, names: list[str], with_online: bool = True) -> Floats:
+    def _fit(self, names: tuple[str, ...], with_online: bool = True) -> Floats:
         """Newton's method on the likelihood, from even weights. No member counts against itself."""
         is_free = np.array([with_online, *(name in names for name in self._names), True])
         even = np.append(is_free[:-1] / is_free[:-1].sum(), 0).astype(np.float32)
@@ -105,15 +107,15 @@ class Gate:
         of_truth = np.where(self._yes, chances, 1 if self._lineup.single else 1 - chances)
         return float(-(self._weights * np.log(of_truth.clip(min=1e-7))).sum())
 
-    def _ruling(self, names: list[str], weights: Floats) -> Ruling:
-        figures = self._figures(self._fit([])), self._figures(weights)
+    def _ruling(self, names: tuple[str, ...], weights: Floats) -> Ruling:
+        figures = self._figures(self._fit(())), self._figures(weights)
         if not self._is_fair:
             weights = self._levelled(weights)
         chances = self._lineup.weigh(weights)
         curve = self._curve(chances) if self._is_fair else KNOTS
         calibration = self._calibration(self._lineup.bend(chances, curve))
         is_kept = [True, *(name in names for name in self._names), True]
-        return Ruling(names, Mix(weights[is_kept], curve, calibration), *figures)
+        return Ruling(list(names), Mix(weights[is_kept], curve, calibration), *figures)
 
     def _curve(self, straight: Floats) -> Floats:
         """Moves each knot until the cells near it hold as often as they say."""

@@ -1,6 +1,6 @@
 """One rebuild: build without the newest labels, judge on those, then build with every label."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from stream_xml.rebuild.history import Report
 from stream_xml.rebuild.holdout import Holdout, named_leaves, subset
 from stream_xml.scorers.registry import REBUILT
 from stream_xml.scorers.scorer import Ranking, Scorer
+from stream_xml.scorers.shards import map_shards
 
 _ONLINE_SHARE = {"single": 0.35, "multi": 0.7}  # of a fixed blend
 _FEWEST_TO_JUDGE, _FEWEST_TO_TEMPER = 60, 12  # held-out labels
@@ -38,38 +39,39 @@ def rebuild(job: Job, threads: int) -> tuple[Blend | None, Report]:
     if not names or not count or not len(corpus.tree.leaves) or (is_gated and not len(corpus.evidence.items)):
         return None, Report("skipped", count)
 
-    def build(name: str, corpus: Corpus, previous: Scorer | None) -> Scorer:
-        return REBUILT[name].build(corpus, job.seed, threads, previous)
+    def build(names: Sequence[str], corpus: Corpus, previous: Mapping[str, Scorer]) -> dict[str, Scorer]:
+        """Side by side, so that what one scorer does on a single thread leaves no core idle."""
+        built = map_shards(
+            lambda name: REBUILT[name].build(corpus, job.seed, threads, previous.get(name)), names, threads
+        )
+        return dict(zip(names, built, strict=True))
 
     online = _ONLINE_SHARE[corpus.task] * is_gated
     mix = Mix(np.array([online, *[(1 - online) / len(names)] * len(names), 0], dtype=np.float32))
     holdout = Holdout.of(corpus, job.online.leaves[:, 0] != ROOT)
     if holdout.labels < (_FEWEST_TO_TEMPER if corpus.task == "single" else _FEWEST_TO_JUDGE):
-        blend = _blend({name: build(name, corpus, job.previous.get(name)) for name in names}, mix, job)
+        blend = _blend(build(names, corpus, job.previous), mix, job)
         return blend, Report("unjudged", count, _weights(blend))
 
     held, rest = subset(corpus, holdout.rows), subset(corpus, np.delete(np.arange(count), holdout.rows))
     warm = job.previous if holdout.rows[0] >= count - job.unseen else {}
-    scorers = {name: build(name, rest, warm.get(name)) for name in names}
+    scorers = build(names, rest, warm)
     del rest
     width = max(WIDTH, job.online.leaves.shape[1])
-    rankings = {name: scorer.rank(held.documents, width) for name, scorer in scorers.items()}
+    rankings = map_shards(lambda scorer: scorer.rank(held.documents, width), scorers.values(), threads)
     earlier = Ranking(job.online.leaves[holdout.rows], job.online.probabilities[holdout.rows])
-    gate = Gate(held, holdout.weights, earlier, rankings)
+    gate = Gate(held, holdout.weights, earlier, dict(zip(names, rankings, strict=True)))
     if holdout.labels < _FEWEST_TO_JUDGE:
         mix, report = gate.temper(mix.weights), Report("unjudged", count)
     else:
-        chosen, mix, before, after = gate.choose() if is_gated else gate.calibrate()
-        scorers, dropped = (
-            {name: scorers[name] for name in chosen},
-            [name for name in names if name not in chosen],
-        )
+        chosen, mix, before, after = gate.choose(threads) if is_gated else gate.calibrate()
+        scorers = {name: scorers[name] for name in chosen}
+        dropped = [name for name in names if name not in chosen]
         report = Report(
             "accepted" if chosen else "rejected", count, {}, dropped, holdout.labels, before, after
         )
-    for name, scorer in scorers.items():
-        if count < _LARGE or not scorer.learn(held):
-            scorers[name] = build(name, corpus, scorer)
+    again = [name for name, scorer in scorers.items() if count < _LARGE or not scorer.learn(held)]
+    scorers |= build(again, corpus, scorers)
     if not scorers:
         return None, report
     blend = _blend(scorers, mix, job)

@@ -9,6 +9,7 @@ from stream_xml._kernels.arrays import Bools, Floats, Ints
 from stream_xml._kernels.lineup import line_up
 from stream_xml._kernels.tree import ROOT, Tree
 from stream_xml.scorers.scorer import Ranking
+from stream_xml.scorers.scratch import borrowed_zeros
 
 KNOTS = np.array([-40, -6, -4, -2.5, -1.5, -0.5, 0.5, 1.5, 3, 6, 40], dtype=np.float32)
 
@@ -28,7 +29,7 @@ class Lineup(NamedTuple):
         members, rows, width = leaves.shape
         candidates = np.zeros((rows, 1 + min(members * width, len(tree.leaves))), dtype=np.int32)
         scores = np.zeros((members + 1, *candidates.shape), dtype=np.float32)
-        line_up(leaves, chances, tree, single, np.zeros(len(tree.parent), dtype=np.int32), candidates, scores)
+        line_up(leaves, chances, tree, single, borrowed_zeros(len(tree.parent)), candidates, scores)
         present = candidates != ROOT
         if single:
             present[:, 0], scores[-1, :, 0] = present.sum(axis=1) < len(tree.leaves), 1

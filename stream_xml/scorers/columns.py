@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from stream_xml._kernels.arrays import Ints
-from stream_xml._kernels.columns import fill_columns, find_columns
+from stream_xml._kernels.columns import fill_columns, find_columns, select_columns
 from stream_xml._kernels.rows import SparseRows
 
 
@@ -36,8 +36,10 @@ class Columns:
         """-1 for a key that is not known."""
         return find_columns(self._table, keys)
 
-    def select(self, rows: SparseRows) -> SparseRows:
+    def select(self, rows: SparseRows, rescale: bool = False) -> SparseRows:
         """The same rows by column, without the features that are not known."""
-        columns = self.find(rows.columns)
-        kept = np.flatnonzero(columns >= 0)
-        return SparseRows(np.searchsorted(kept, rows.starts), columns[kept], rows.values[kept])
+        out = SparseRows(np.zeros_like(rows.starts), np.empty_like(rows.columns), np.empty_like(rows.values))
+        select_columns(self._table, rows, rescale, out)
+        for array in (out.columns, out.values):
+            array.resize(out.starts[-1], refcheck=False)  # in place
+        return out

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
+from stream_xml._kernels.columns import other_than
 from stream_xml._kernels.keys import DENSE
 from stream_xml._kernels.nearest import Tally, top_of_sparse_product
 from stream_xml._kernels.rows import HOLDS, SparseRows
@@ -15,6 +16,8 @@ from stream_xml.scorers.answers import read_answers
 from stream_xml.scorers.columns import Columns
 from stream_xml.scorers.labels import corrections, telling, without_root
 from stream_xml.scorers.scorer import Ranking, Scorer
+from stream_xml.scorers.scratch import borrowed_zeros
+from stream_xml.scorers.shards import map_shards
 from stream_xml.scorers.sparse import keep_rows, owners_of, transposed, unit_rows
 from stream_xml.scorers.stored import stored_array, stored_rows
 
@@ -26,6 +29,8 @@ _EFFORT = 60_000  # entries of the index that one document may read
 _MOST_ENTRIES = 25_000_000  # in the index, which has the newest documents
 _MOST_COLUMNS = 1 << 21
 _FEWEST_EXAMPLES = 2000
+_PLACE_BITS = _MOST_ENTRIES.bit_length()
+_SORTED = 1 << 17  # entries at a time, or a whole column
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,8 @@ class KNN(Scorer):
         tree, entries = corpus.tree, corpus.evidence.items
         nodes = entries[entries & 3 == HOLDS] >> 2
         examples = np.count_nonzero(tree.end[nodes] - tree.first[nodes] == 1)
-        return bool(examples >= _FEWEST_EXAMPLES and (corpus.documents.features.columns & 3 != DENSE).any())
+        common_bits = np.bitwise_and.reduce(corpus.documents.features.columns)
+        return bool(examples >= _FEWEST_EXAMPLES and common_bits & DENSE != DENSE)
 
     @classmethod
     def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:
@@ -66,8 +72,9 @@ class KNN(Scorer):
             np.append(labels.values, shares[common]).astype(np.float32),
         )
         features = keep_rows(corpus.documents.features, kept)
-        columns = Columns.frequent(features.columns[features.columns & 3 != DENSE], 1, _MOST_COLUMNS)
-        return cls(columns, _index_of(unit_rows(features, columns), len(columns)), weights, labels, leaves)
+        columns = Columns.frequent(other_than(features.columns, DENSE), 1, _MOST_COLUMNS)
+        index = _index_of(unit_rows(features, columns), len(columns), threads)
+        return cls(columns, index, weights, labels, leaves)
 
     def rank(self, documents: Documents, top: int) -> Ranking:
         count = len(self.weights)
@@ -95,15 +102,25 @@ class KNN(Scorer):
         return cls(Columns(keys), index, weights, labels, leaves)
 
 
-def _index_of(rows: SparseRows, columns: int) -> SparseRows:
-    starts, documents, values = transposed(rows, columns)
-    order = np.lexsort((-np.abs(values), owners_of(starts)))
-    return SparseRows(starts, documents[order], values[order])
+def _index_of(rows: SparseRows, columns: int, threads: int) -> SparseRows:
+    starts, documents, values = index = transposed(rows, columns)
+
+    def sort(shard: slice) -> None:
+        """Column, lightness and place make one number, which sorts many times faster than three keys."""
+        own = slice(starts[shard.start], starts[shard.stop])
+        lightness = (~np.abs(values[own]).view(np.int32) >> 14 & 0x1FFFF).astype(np.int64)
+        keys = (owners_of(starts[shard.start : shard.stop + 1]) << 17 | lightness) << _PLACE_BITS
+        order = np.sort(keys | np.arange(len(keys))) & (1 << _PLACE_BITS) - 1
+        documents[own], values[own] = documents[own][order], values[own][order]
+
+    bounds = np.searchsorted(starts, np.arange(0, len(values), _SORTED)).tolist()
+    map_shards(sort, map(slice, bounds, [*bounds[1:], columns]), threads)
+    return index
 
 
 def _top(rows: SparseRows, index: SparseRows, items: int, effort: float, top: int) -> tuple[Ints, Floats]:
     shape = len(rows.starts) - 1, top
     best, scores = np.zeros(shape, dtype=np.int32), np.zeros(shape, dtype=np.float32)
-    tally = Tally(np.zeros(items, dtype=np.float32), np.empty(2 * items + 1, dtype=np.int32))
+    tally = Tally(borrowed_zeros(items).view(np.float32), np.empty(2 * items + 1, dtype=np.int32))
     top_of_sparse_product(rows, index, float(effort), tally, best, scores)
     return best, scores

@@ -1,5 +1,6 @@
 """Parallel work whose result does not depend on which thread finishes first."""
 
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -10,6 +11,7 @@ Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 16  # each takes memory of its own
+_worker = threading.local()  # has `pool` on a thread that belongs to one
 
 
 def cores() -> int:
@@ -18,11 +20,20 @@ def cores() -> int:
 
 
 def map_shards(work: Callable[[Shard], Result], shards: Iterable[Shard], threads: int) -> list[Result]:
-    """Results in the order of the shards. `work` should spend its time in kernels, which free the GIL."""
+    """Results in the order of the shards. `work` should spend its time in kernels, which free the GIL.
+
+    A shard may map shards of its own. Those go to the same threads, so no more than `threads` ever work.
+    """
     if threads == 1:
         return [work(shard) for shard in shards]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, shards))
+    if pool := getattr(_worker, "pool", None):
+        offers = [(shard, pool.submit(work, shard)) for shard in shards]
+        # It does what no other thread has taken up, or all of them might wait for each other.
+        own = {place: work(shard) for place, (shard, offer) in enumerate(offers) if offer.cancel()}
+        return [own[place] if place in own else offer.result() for place, (_, offer) in enumerate(offers)]
+    crew: ThreadPoolExecutor = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "pool", crew))
+    with crew:
+        return list(crew.map(work, shards))
 
 
 def cut(count: int, pieces: int) -> list[range]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_xml._kernels.arrays import Bools, Floats, Ints, Longs
-from stream_xml._kernels.compact import compact, gather, transpose
+from stream_xml._kernels.compact import gather, transpose
 from stream_xml._kernels.rows import Lists, SparseRows
 from stream_xml.scorers.columns import Columns
 
@@ -39,11 +39,7 @@ def keep_rows(rows: SparseRows, kept: Bools) -> SparseRows:
 
 def unit_rows(rows: SparseRows, columns: Columns) -> SparseRows:
     """The known features by column, scaled back to unit length."""
-    found = columns.find(rows.columns)
-    # The kernel never writes ahead of where it reads, so `found` can serve as both.
-    out = SparseRows(np.zeros(len(rows.starts), dtype=np.int64), found, np.empty_like(rows.values))
-    compact(SparseRows(rows.starts, found, rows.values), out)
-    return SparseRows(out.starts, found[: out.starts[-1]], out.values[: out.starts[-1]])
+    return columns.select(rows, rescale=True)
 
 
 def transposed(rows: SparseRows, columns: int) -> SparseRows:

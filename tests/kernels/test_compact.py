@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from stream_xml._kernels.columns import other_than
 from stream_xml.scorers.columns import Columns
 from stream_xml.scorers.sparse import take_rows, transposed, unit_rows
 from tests.kernels.dense import random_matrix, sparse_rows
@@ -25,3 +26,9 @@ def test_transposing_matches_the_dense_transpose():
 def test_taking_rows_matches_the_dense_rows(places):
     taken = take_rows(sparse_rows(MATRIX), np.int64(places))
     assert all(map(np.array_equal, taken, sparse_rows(MATRIX[places])))
+
+
+@pytest.mark.parametrize("kind", range(4))
+def test_keys_of_one_kind_are_left_out(kind):
+    keys = np.random.default_rng(0).integers(4, 1000, 50, dtype=np.int32)
+    assert other_than(keys, kind).tolist() == keys[keys & 3 != kind].tolist()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
+from stream_xml._kernels.best import insert
 from stream_xml._kernels.compiler import kernel
 from stream_xml._kernels.rows import SparseRows
 from stream_xml._kernels.tree import ROOT
@@ -87,8 +88,4 @@ def vote(buckets: Buckets, reached: Reached, tally: Ints, best: Ints, chances: F
             label, chance = keys[slot], sums[slot] / total
             keys[slot], sums[slot] = ROOT, 0
             if chance > chances[row, last]:
-                at = i if i < last else last
-                while at > 0 and chance > chances[row, at - 1]:
-                    best[row, at], chances[row, at] = best[row, at - 1], chances[row, at - 1]
-                    at -= 1
-                best[row, at], chances[row, at] = label, chance
+                insert(best, chances, row, i, label, chance)

@@ -1,5 +1,7 @@
 """Growing FastXML's forest, and checking a stored one."""
 
+from typing import Any
+
 import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
@@ -9,14 +11,17 @@ from stream_xml._kernels.fastxml.partition import new_rankings
 from stream_xml._kernels.fastxml.separator import new_fit
 from stream_xml._kernels.random import seeded
 from stream_xml._kernels.rows import SparseRows
+from stream_xml.scorers.fastxml.routing import homes_of
 from stream_xml.scorers.labels import without_root
+from stream_xml.scorers.pile import Pile
 from stream_xml.scorers.shards import map_shards
 from stream_xml.scorers.sparse import owners_of
 
 _TREES = (12, 24)
 _WORK = 900  # features that a document reads at one depth of all trees
 _FEWEST_TREES = 4
-_MOST_BYTES = 768 << 20
+_MOST_BYTES = 384 << 20
+_MOST_DOCUMENTS = 200_000  # that shape one tree. The others only join its buckets
 _COUNTED, _KEPT, _SPARE = 128, 24, 8  # labels in a bucket, at most
 
 
@@ -31,6 +36,8 @@ def grow_forest(
 
     def grow_one(number: int) -> tuple[Forest, Buckets]:
         tree, homes = _grow_tree(features, gains, importance, np.random.default_rng([seed, number]))
+        if len(weights) > _MOST_DOCUMENTS:
+            homes = homes_of(tree, features)[0]
         return tree, _fill_buckets(homes, named, weights)
 
     grown = map_shards(grow_one, range(_FEWEST_TREES), threads)
@@ -68,8 +75,9 @@ def _gains(labels: SparseRows, importance: Floats) -> SparseRows:
 def _grow_tree(
     features: SparseRows, gains: SparseRows, importance: Floats, rng: np.random.Generator
 ) -> tuple[Forest, Ints]:
-    """One tree, and each document's bucket in it."""
-    count, columns = len(importance), int(features.columns.max(initial=0)) + 1
+    """One tree, and the bucket of each document that shaped it."""
+    members = rng.permutation(len(importance))[:_MOST_DOCUMENTS].astype(np.int32)
+    count, columns = len(members), int(features.columns.max(initial=0)) + 1
     tree = Forest(
         roots=np.zeros(1, dtype=np.int32),
         children=np.zeros((count, 2), dtype=np.int32),
@@ -79,11 +87,11 @@ def _grow_tree(
         slots=np.zeros(0, dtype=np.int16),
     )
     growth = Growth(
-        members=rng.permutation(count).astype(np.int32),
+        members=members,
         sides=np.zeros(count, dtype=np.bool_),
         pending=np.zeros((DEEPEST + 2, 4), dtype=np.int64),
         counts=np.array([1, 0, 0, 0]),
-        buckets=np.zeros(count, dtype=np.int32),
+        buckets=np.zeros(len(importance), dtype=np.int32),
     )
     growth.pending[0, 1] = count
     rankings, fit = new_rankings(count, int(gains.columns.max(initial=0)) + 1), new_fit(count, columns)
@@ -98,7 +106,8 @@ def _grow_tree(
 
 def _fill_buckets(homes: Ints, labels: SparseRows, weights: Floats) -> Buckets:
     """Each keeps its commonest labels, and has room for some that come later."""
-    width = int(np.clip(BUCKET_SIZE * len(labels.columns) / max(len(homes), 1) * 0.75, 12, _COUNTED))
+    expected = BUCKET_SIZE * len(labels.columns) / np.clip(len(homes), 1, _MOST_DOCUMENTS)
+    width = int(np.clip(0.75 * expected, 12, _COUNTED))
     shape = (int(homes.max(initial=0)) + 1, width)
     counted = Buckets(np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros(shape[0], np.float32))
     deposit(counted, homes[None], labels, weights)
@@ -110,11 +119,17 @@ def _fill_buckets(homes: Ints, labels: SparseRows, weights: Floats) -> Buckets:
 
 
 def _join(grown: list[tuple[Forest, Buckets]]) -> tuple[Forest, Buckets]:
+    """Empties the list, so that no tree is in memory twice."""
+    piles = [Pile(array.dtype, *array.shape[1:]) for half in grown[0] for array in half]
     nodes = buckets = slots = 0
-    for tree, (_, _, sizes) in grown:
+    while grown:
+        tree, ends = grown.pop(0)
         for links in (tree.roots, tree.children):
             links += np.where(links < 0, -buckets, nodes)
         tree.starts[:] += slots
-        nodes, buckets, slots = nodes + len(tree.bits), buckets + len(sizes), slots + len(tree.slots)
-    forest, ends = (map(np.concatenate, zip(*halves, strict=True)) for halves in zip(*grown, strict=True))
-    return Forest._make(forest), Buckets._make(ends)
+        nodes, buckets, slots = nodes + len(tree.bits), buckets + len(ends.sizes), slots + len(tree.slots)
+        arrays: list[Any] = [*tree, *ends]
+        for pile, array in zip(piles, arrays, strict=True):
+            pile.add(array)
+    arrays = [pile.array() for pile in piles]
+    return Forest._make(arrays[: len(Forest._fields)]), Buckets._make(arrays[len(Forest._fields) :])

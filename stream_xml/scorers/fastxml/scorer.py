@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 
 from stream_xml._kernels.arrays import Doubles, Floats
-from stream_xml._kernels.fastxml.buckets import Buckets, Reached, deposit, vote
-from stream_xml._kernels.fastxml.forest import MOST_WAYS, Forest, route
+from stream_xml._kernels.columns import other_than
+from stream_xml._kernels.fastxml.buckets import Buckets, deposit, vote
+from stream_xml._kernels.fastxml.forest import MOST_WAYS, Forest
 from stream_xml._kernels.keys import PHRASE
-from stream_xml._kernels.machine import LANES
 from stream_xml._kernels.rows import SparseRows
 from stream_xml._kernels.tree import ROOT
 from stream_xml.corpus import Corpus, Documents
@@ -17,6 +17,7 @@ from stream_xml.parts import Part
 from stream_xml.scorers.answers import Answers, read_answers
 from stream_xml.scorers.columns import Columns
 from stream_xml.scorers.fastxml.growing import grow_forest, is_sound
+from stream_xml.scorers.fastxml.routing import homes_of, send_down
 from stream_xml.scorers.labels import corrections, telling, without_root
 from stream_xml.scorers.platt import JUDGED, fit_curve, probabilities
 from stream_xml.scorers.scorer import Ranking, Scorer
@@ -25,7 +26,6 @@ from stream_xml.scorers.stored import stored_array
 
 _MOST_COLUMNS = 1 << 20
 _MOST_HELD_OUT = 500
-_BLOCK = 2048  # documents that go through one tree before the next
 
 
 class FastXML(Scorer):
@@ -119,7 +119,7 @@ class FastXML(Scorer):
     def _grow(cls, corpus: Corpus, answers: Answers, seed: int, threads: int) -> Self:
         kept, labels = telling(corpus, answers)
         features, weights = keep_rows(corpus.documents.features, kept), corpus.weights[kept]
-        columns = Columns.frequent(features.columns[features.columns & 3 != PHRASE], 2, _MOST_COLUMNS)
+        columns = Columns.frequent(other_than(features.columns, PHRASE), 2, _MOST_COLUMNS)
         forest, buckets = grow_forest(unit_rows(features, columns), labels, weights, seed, threads)
         if corpus.task == "multi":
             buckets.counts[:] *= corrections(corpus.shares, labels, weights, answers.closed[kept])[
@@ -133,32 +133,14 @@ class FastXML(Scorer):
         best, chances = np.zeros((count, top), dtype=np.int32), np.zeros((count, top), dtype=np.float32)
         most_labels = len(self._forest.roots) * MOST_WAYS * self._buckets.labels.shape[1]
         tally = np.zeros((3, 1 << most_labels.bit_length()), dtype=np.int32)
-        for first in range(0, count if top else 0, _BLOCK):
-            block = slice(first, first + _BLOCK)
-            starts = features.starts[first : first + _BLOCK + 1]
-            reached = send_down(self._forest, features._replace(starts=starts), explore=True)
+        for block, reached in send_down(self._forest, features, explore=True) if top else ():
             vote(self._buckets, reached, tally, best[block], chances[block])
         return Ranking(best, np.minimum(chances, 1, out=chances))
 
     def _deposit(self, corpus: Corpus, answers: Answers) -> None:
         kept, labels = telling(corpus, answers)
         features = unit_rows(keep_rows(corpus.documents.features, kept), self._columns)
-        homes = np.ascontiguousarray(send_down(self._forest, features, explore=False).buckets.T)
-        deposit(self._buckets, homes, without_root(labels), corpus.weights[kept])
-
-
-def send_down(forest: Forest, features: SparseRows, explore: bool) -> Reached:
-    count, ways = len(features.starts) - 1, MOST_WAYS if explore else 1
-    shape = (count, len(forest.roots) * ways)
-    reached = Reached(np.zeros(count, np.int32), np.empty(shape, np.int32), np.empty(shape, np.float32))
-    starts, columns, values = features
-    features = SparseRows(
-        starts - starts[0],
-        np.append(columns[starts[0] : starts[-1]], np.zeros(LANES, np.int32)),
-        np.append(values[starts[0] : starts[-1]], np.zeros(LANES, np.float32)),
-    )
-    route(forest, features, explore, reached, np.empty((3, 1 << (count * ways + 1).bit_length()), np.int32))
-    return reached
+        deposit(self._buckets, homes_of(self._forest, features), without_root(labels), corpus.weights[kept])
 
 
 def _margins(votes: Floats) -> Floats:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_xml._kernels.arrays import Bools, Floats, Ints
+from stream_xml._kernels.columns import other_than
 from stream_xml._kernels.keys import PHRASE
 from stream_xml._kernels.rows import SparseRows
 from stream_xml.corpus import Corpus
@@ -43,7 +44,7 @@ def pose(corpus: Corpus) -> Problem:
     weights = np.minimum(weights / (weights.mean() if kept.any() else 1), 10)
     silence = _weight_of_silence(keep_rows(cells, ~closed), corpus.shares[leaves])
     features = keep_rows(corpus.documents.features, kept)
-    columns = Columns.frequent(features.columns[features.columns & 3 != PHRASE], 2, MOST_COLUMNS)
+    columns = Columns.frequent(other_than(features.columns, PHRASE), 2, MOST_COLUMNS)
     rest = np.where(closed, weights, weights * silence)
     is_complete = closed & (corpus.task == "multi")
     emphasis = (1 + _EXTRA_YESES * is_complete / np.diff(cells.starts).clip(min=1)).astype(np.float32)

@@ -19,7 +19,8 @@ from stream_xml.scorers.sparse import keep_entries, owners_of
 _MOST_WORDS = 200_000
 _EDGES_PER_TOKEN = 6
 _ENOUGH_EDGES, _MOST_EDGES = 1_500_000, 40_000_000
-_EPISODE = 100_000
+_EPISODE = 200_000  # edges
+_PARTS = 4  # and so threads, at most
 _RATE = 0.1
 _COMMON = 1e-4  # words with a larger share of the text are drawn less often than they occur
 _LABEL_SHARE = 0.5  # of the edges, when every document has a label
@@ -101,13 +102,13 @@ def _networks(corpus: Corpus, text: SparseRows, words: int, rng: np.random.Gener
 def _train(
     networks: Networks, phase: Phase, words: Floats, contexts: Floats, rng: np.random.Generator, threads: int
 ) -> None:
-    """Words and contexts are dealt into one part for each thread, and threads take turns at the pairs of
-    parts. No two ever touch one vector, so the result is fixed by the seed."""
-    parts = min(threads, len(words))
+    """Words and contexts are dealt into parts, and threads take turns at the pairs of parts. No two ever
+    touch one vector, so the result is fixed by the seed."""
+    parts = min(_PARTS, len(words))
     randoms = [rng.integers(1 << 63, size=16, dtype=np.uint64) for _ in range(parts)]  # a cache line apart
     noise = [_noise(networks, part, parts) for part in range(parts)]
     mix = np.array([_WORD_SHARE, 1 - _WORD_SHARE], dtype=np.float32) * np.float32(1 - phase.label_share)
-    episodes = max(20, phase.edges // (_EPISODE * parts))
+    episodes = max(20, phase.edges // _EPISODE)
 
     def learn(drawn: list[list[Edges]], turn: int, rate: float, part: int) -> None:
         for blocks in drawn:

@@ -9,6 +9,7 @@ from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml._kernels.best import add_sparse_product
 from stream_xml._kernels.grid import NO, OPEN, YES
 from stream_xml._kernels.hinge import Hinges, descend
+from stream_xml._kernels.machine import LANES
 from stream_xml._kernels.random import seeded
 from stream_xml._kernels.rows import SparseRows
 from stream_xml.errors import SnapshotError
@@ -20,7 +21,7 @@ from stream_xml.scorers.shards import map_shards
 from stream_xml.scorers.sparse import owners_of
 from stream_xml.scorers.stored import stored_array, stored_rows
 
-LANES = 32  # leaves fitted together
+BLOCK = 32  # leaves fitted together
 _PASSES = 10
 _TOLERANCE = 0.02
 _BIAS = 0.5
@@ -57,11 +58,13 @@ class Linear(NamedTuple):
             np.insert(values, starts[1:], _BIAS),
         )
         biases = np.zeros(len(grid.leaves), dtype=np.float32)
+        # A lone block would leave cores idle, and its two halves take no longer.
+        step = BLOCK if len(grid.leaves) > BLOCK else BLOCK // 2
 
         def fit_block(first: int) -> tuple[Ints, Ints, Floats]:
-            block = slice(first, min(first + LANES, len(grid.leaves)))
+            block = slice(first, min(first + step, len(grid.leaves)))
             width = block.stop - first
-            costs = np.zeros((len(starts) - 1, LANES if width > 8 else 8), dtype=np.float32)
+            costs = np.zeros((len(starts) - 1, step if width > LANES else LANES), dtype=np.float32)
             costs[: len(grid.rows), :width] = _costs(lesson, block)
             names = costs[len(grid.rows) :, :width]
             names[:] = (np.diff(starts)[len(grid.rows) :, None] > 0) * -lesson.cost
@@ -75,7 +78,7 @@ class Linear(NamedTuple):
             return _largest(hinges.weights[:bias, :width], first, _MOST_WEIGHTS * width // len(grid.leaves))
 
         nothing = _largest(np.empty((0, 0), dtype=np.float32), 0, 0)
-        blocks = map_shards(fit_block, range(0, len(grid.leaves), LANES), threads)
+        blocks = map_shards(fit_block, range(0, len(grid.leaves), step), threads)
         owners, places, sizes = (np.concatenate(side) for side in zip(nothing, *blocks, strict=True))
         order = np.argsort(owners, kind="stable")
         weights = SparseRows(np.searchsorted(owners[order], np.arange(bias + 1)), places[order], sizes[order])

@@ -13,7 +13,7 @@ from stream_xml.scorers.columns import Columns
 from stream_xml.scorers.dense import latent_axes, product
 from stream_xml.scorers.refit.grid import MOST_LEAVES, Grid
 from stream_xml.scorers.refit.guesses import Voice, guess_leaves, worth_guessing
-from stream_xml.scorers.refit.linear import LANES, Lesson, Linear
+from stream_xml.scorers.refit.linear import BLOCK, Lesson, Linear
 from stream_xml.scorers.refit.splits import with_splits_guessed
 from stream_xml.scorers.refit.views import Centroids, NaiveBayes, Neighbours
 from stream_xml.scorers.scorer import Ranking, Scorer
@@ -36,7 +36,7 @@ class Refit(Scorer):
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
         leaves = len(corpus.tree.leaves)
-        work = len(corpus.documents.features.columns) * (1 + leaves // LANES)
+        work = len(corpus.documents.features.columns) * (1 + leaves // BLOCK)
         return len(corpus.weights) >= _FEWEST_DOCUMENTS and 1 < leaves <= MOST_LEAVES and work <= _MOST_WORK
 
     @classmethod

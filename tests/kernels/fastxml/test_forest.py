@@ -3,7 +3,7 @@ import pytest
 
 from stream_xml._kernels.fastxml.forest import BUCKET_SIZE, FAINTEST
 from stream_xml.scorers.fastxml.growing import grow_forest
-from stream_xml.scorers.fastxml.scorer import send_down
+from stream_xml.scorers.fastxml.routing import homes_of, send_down
 from tests.kernels.dense import random_matrix, sparse_rows
 
 FEATURES = random_matrix(300, 40, 0.2)
@@ -29,7 +29,7 @@ def ways(forest, link, row, share=1.0):
 
 def test_documents_take_the_ways_of_a_plain_recursion(grown):
     forest, features = grown[0]._replace(roots=grown[0].roots[:3]), random_matrix(20, 40, 0.2, seed=1)
-    reached = send_down(forest, sparse_rows(features), explore=True)
+    [(_, reached)] = send_down(forest, sparse_rows(features), explore=True)
     for row, count, buckets, shares in zip(features, *reached, strict=True):
         expected = dict(way for root in forest.roots for way in ways(forest, root, row))
         assert dict(zip(buckets[:count], shares[:count], strict=True)) == pytest.approx(expected, abs=1e-5)
@@ -38,8 +38,6 @@ def test_documents_take_the_ways_of_a_plain_recursion(grown):
 
 def test_documents_are_routed_to_the_small_buckets_that_they_grew(grown):
     forest, (_, _, sizes) = grown
-    assert np.array_equal(
-        np.bincount(send_down(forest, sparse_rows(FEATURES), explore=False).buckets.ravel()), sizes
-    )
+    assert np.array_equal(np.bincount(homes_of(forest, sparse_rows(FEATURES)).ravel()), sizes)
     assert sizes.min() > 0
     assert np.mean(sizes <= BUCKET_SIZE) > 0.95

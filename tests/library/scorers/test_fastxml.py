@@ -47,6 +47,15 @@ def test_inner_nodes_add_to_a_few_leaves():
     assert with_vague > without + 0.03
 
 
+def test_trees_shaped_by_a_sample_count_every_document(monkeypatch):
+    monkeypatch.setattr("stream_xml.scorers.fastxml.growing._MOST_DOCUMENTS", 600)
+    scorer = FastXML.build(corpus_of("multi", draw(3000)), 0, 1, None)
+    part = scorer.to_part()
+    assert part["sizes"].sum() == 3000 * len(part["roots"])
+    assert part["sizes"].mean() > 2 * BUCKET_SIZE
+    assert recall(scorer, draw(300, seed=1)) > 0.9
+
+
 def test_large_trees_are_fewer(monkeypatch, part):
     monkeypatch.setattr("stream_xml.scorers.fastxml.growing._MOST_BYTES", 1000)
     assert len(FastXML.build(corpus_of("multi", draw(300, 3)), 0, 1, None).to_part()["roots"]) == 4

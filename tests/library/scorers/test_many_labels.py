@@ -92,7 +92,7 @@ def test_a_row_does_not_depend_on_the_other_documents(method, monkeypatch):
     together = scorer.rank(UNSEEN, 5)
     alone = scorer.rank(documents_about(draw(1, 2, seed=1), seed=1), 5)
     assert same(alone, [array[:1] for array in together])
-    monkeypatch.setattr("stream_xml.scorers.fastxml.scorer._BLOCK", 7)
+    monkeypatch.setattr("stream_xml.scorers.fastxml.routing._BLOCK", 7)
     assert same(scorer.rank(UNSEEN, 5), together)
 
 

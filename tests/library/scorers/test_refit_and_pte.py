@@ -48,9 +48,15 @@ def branch_of(truth):
 
 @both
 @pytest.mark.parametrize(("task", "labels"), [("single", 1), ("multi", 2)])
-@pytest.mark.parametrize("threads", [1, 3])
-def test_it_learns_from_full_labels(method, task, labels, threads):
-    assert recall(method.build(corpus_of(task, draw(1500, labels)), 0, threads, None), labels) > 0.9
+def test_it_learns_from_full_labels(method, task, labels):
+    assert recall(method.build(corpus_of(task, draw(1500, labels)), 0, 1, None), labels) > 0.9
+
+
+@both
+def test_the_result_does_not_depend_on_the_threads(method):
+    corpus = corpus_of("single", draw(300))
+    one, three = (method.build(corpus, 0, threads, None).to_part() for threads in (1, 3))
+    assert all(np.array_equal(one[name], three[name]) for name in one)
 
 
 @both

@@ -1,0 +1,16 @@
+"""Room that kernels leave as they found it. With many labels, clearing it would outweigh a prediction."""
+
+import threading
+
+import numpy as np
+
+from stream_xml._kernels.arrays import Ints
+
+_kept = threading.local()
+
+
+def borrowed_zeros(size: int) -> Ints:
+    """For one call of a kernel, which must leave them at 0."""
+    if len(zeros := getattr(_kept, "zeros", np.zeros(0, np.int32))) < size:
+        zeros = _kept.zeros = np.zeros(size * 3 // 2, np.int32)
+    return zeros[:size]
