@@ -17,7 +17,12 @@ from typing import TYPE_CHECKING
 
 from stream_xml.errors import UsageError
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, open_events
-from stream_xml_consumers.cli.learning import add_learning_arguments, refuse_learning_arguments, trial_of
+from stream_xml_consumers.cli.learning import (
+    add_learning_arguments,
+    refuse_learning_arguments,
+    trial_of,
+    use_one_blas_thread,
+)
 from stream_xml_consumers.cli.stored import add_model_argument, load_snapshot, model_of
 from stream_xml_consumers.cli.terminal import progress, say
 
@@ -35,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    use_one_blas_thread()
     report = arguments.report
     if report and (report.is_dir() or not report.parent.is_dir()):
         raise UsageError(f"--report needs a file in a folder that exists, not {report}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -50,6 +51,11 @@ def add_learning_arguments(parser: argparse.ArgumentParser, title: str = "learni
         help="a sentence model in ONNX: its folder, or its Hugging Face id (default: none)",
     )
     add_complete_argument(parser)  # it also bears on a test of a stored model
+
+
+def use_one_blas_thread() -> None:
+    """Before NumPy loads. Rebuilds have threads of their own, and BLAS's spin whenever a core is shared."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def chosen_settings(arguments: argparse.Namespace, base: Settings | None = None) -> Settings:

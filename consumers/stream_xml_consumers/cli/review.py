@@ -18,7 +18,12 @@ from typing import TYPE_CHECKING
 from stream_xml.errors import UsageError
 from stream_xml_consumers.cli.flags import add_format_argument, positive
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, taken_in
-from stream_xml_consumers.cli.learning import add_learning_arguments, refuse_learning_arguments, trial_of
+from stream_xml_consumers.cli.learning import (
+    add_learning_arguments,
+    refuse_learning_arguments,
+    trial_of,
+    use_one_blas_thread,
+)
 from stream_xml_consumers.cli.stored import add_model_argument, load_model, load_snapshot
 from stream_xml_consumers.cli.terminal import progress, say
 
@@ -37,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    use_one_blas_thread()
     if not arguments.events and not arguments.model:
         raise UsageError("review needs EVENTS, --model, or both. See `stream-xml review --help`.")
     model, documents = _from_files(arguments) if arguments.events else _from_store(arguments)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from stream_xml.errors import StreamXmlError
 from stream_xml_consumers.cli.flags import add_action
-from stream_xml_consumers.cli.learning import rebuild
+from stream_xml_consumers.cli.learning import rebuild, use_one_blas_thread
 from stream_xml_consumers.cli.stored import add_model_argument, load_model, no_model
 from stream_xml_consumers.cli.terminal import printable, say
 
@@ -59,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    use_one_blas_thread()
     if arguments.action == "show":
         _show(load_model(arguments.model).taxonomy)
         return

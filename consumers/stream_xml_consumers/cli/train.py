@@ -17,6 +17,7 @@ from stream_xml_consumers.cli.learning import (
     rebuild,
     settings_for_new_model,
     side_information,
+    use_one_blas_thread,
 )
 from stream_xml_consumers.cli.stored import add_model_argument
 from stream_xml_consumers.cli.terminal import progress, say
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    use_one_blas_thread()
     settings = chosen_settings(arguments)  # refuses wrong use before the slow imports
 
     from stream_xml.learner import Learner
