@@ -34,10 +34,10 @@ class Answers:
             place -= 1
         while place and answer.time is not None and _is_after(answers[place - 1], answer.time):
             place -= 1
-        if any(later[:2] == answer[:2] for later in answers[place:]):
+        if any(later.claim == answer.claim for later in answers[place:]):
             return answers
         return [
-            *(earlier for earlier in answers[:place] if earlier[:2] != answer[:2]),
+            *(earlier for earlier in answers[:place] if earlier.claim != answer.claim),
             answer,
             *answers[place:],
         ]

@@ -1,14 +1,15 @@
 """From events' content to the arrays that kernels read."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
 
 from stream_xml._kernels.arrays import Bytes, Floats, Longs
+from stream_xml._kernels.machine import CACHE_LINE, aligned_zeros
 from stream_xml._kernels.rows import Lists, SparseRows
-from stream_xml._kernels.terms import Content, extract_terms, extract_words
+from stream_xml._kernels.terms import Numbers, Texts, extract_terms, extract_words, most_terms
 from stream_xml._kernels.vocabulary import Vocabulary, empty_vector, weigh_rows
 from stream_xml.corpus import Documents
 from stream_xml.events import Event
@@ -17,37 +18,40 @@ from stream_xml.scripts import character_classes, fold
 VOCABULARY_SLOTS = 1 << 21
 _BLOCK = 4096  # documents
 _LARGEST = float(np.finfo(np.float32).max)
+_SPARE = " " * CACHE_LINE
+_NO_STARTS, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0, np.float32)
+NO_NUMBERS = Numbers(Texts(np.zeros(0, np.uint8), _NO_STARTS), *(_NO_VALUES, _NO_STARTS) * 2)
 
 
 def empty_vocabulary() -> Vocabulary:
-    slots = np.zeros(2 * VOCABULARY_SLOTS, np.int32)
+    slots = aligned_zeros(2 * VOCABULARY_SLOTS, np.int32)
     return Vocabulary(slots, np.zeros(VOCABULARY_SLOTS, np.float32), np.zeros(1, np.int64))
+
+
+class Content:
+    """Some documents, as bytes and numbers."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        self.texts, self.classes = _texts_of(events)
+        self.most_terms, self._numbers = most_terms(self.texts), NO_NUMBERS
+        if [event for event in events if event.features or event.vector]:
+            self._numbers = _numbers_of(events)
+            self.most_terms += len(self._numbers.values) + len(self._numbers.vectors)
+
+    def extract(self, terms: SparseRows, first_row: int) -> int:
+        """Into arrays with room for `most_terms` more. Returns the length of the longest row."""
+        return extract_terms(self.texts, self._numbers, self.classes, terms, first_row)
+
+    def terms(self) -> SparseRows:
+        starts, room = np.zeros_like(self.texts.starts), self.most_terms
+        terms = SparseRows(starts, np.empty(room, np.int32), np.empty(room, np.float32))
+        self.extract(terms, 0)
+        return _trimmed(terms)
 
 
 def terms_of(events: Sequence[Event]) -> SparseRows:
     """Each document's keys and counts, which depend on no other document."""
-    text, text_starts = _joined([fold(event.text or "") for event in events])
-    numbers = [as_numbers(event.features) if event.features else {} for event in events]
-    names, name_starts = _joined([name.encode(errors="replace") for name in chain.from_iterable(numbers)])
-    values = np.fromiter(chain.from_iterable(map(dict.values, numbers)), np.float64, len(name_starts) - 1)
-    vectors = [event.vector or () for event in events]
-    content = Content(
-        text,
-        text_starts,
-        names,
-        name_starts,
-        values.clip(-_LARGEST, _LARGEST).astype(np.float32),
-        _starts(numbers),
-        _unit_length([vector for vector in vectors if vector]),
-        _starts(vectors),
-    )
-    # A word takes at least a byte, and gives at most three terms.
-    room = 3 * len(text) + len(values) + len(content.vectors)
-    terms = SparseRows(
-        np.zeros(len(events) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
-    )
-    extract_terms(content, _classes_for(text), terms)
-    return _trimmed(terms)
+    return Content(events).terms()
 
 
 def documents_of(events: Sequence[Event], vocabulary: Vocabulary) -> Documents:
@@ -67,14 +71,14 @@ def _stacked(tables: Sequence[SparseRows | Lists]) -> list[Any]:
 
 
 def _block_of(events: Sequence[Event], vocabulary: Vocabulary) -> Documents:
-    terms = terms_of(events)
+    content = Content(events)
+    terms = content.terms()
     features = SparseRows(
         np.zeros_like(terms.starts), np.empty_like(terms.columns), np.empty_like(terms.values)
     )
     weigh_rows(vocabulary, terms, empty_vector(longest_row(terms)), features)
-    text, text_starts = _joined([fold(event.text or "") for event in events])
-    words = Lists(np.zeros_like(terms.starts), np.empty(len(text), np.int32))
-    extract_words(text, text_starts, _classes_for(text), words)
+    words = Lists(np.zeros_like(terms.starts), np.empty(len(content.texts.data), np.int32))
+    extract_words(content.texts, content.classes, words)
     return Documents(_trimmed(features), Lists(words.starts, words.items[: words.starts[-1]].copy()))
 
 
@@ -106,15 +110,36 @@ def _unit_length(vectors: Sequence[Sequence[float]]) -> Floats:
 
 
 def _starts(items: Sequence[Sequence[Any] | Mapping[str, Any]]) -> Longs:
-    return np.fromiter(chain((0,), map(len, items)), np.int64, len(items) + 1).cumsum()
+    return np.fromiter(accumulate(map(len, items), initial=0), np.int64, len(items) + 1)
 
 
-def _joined(pieces: Sequence[bytes]) -> tuple[Bytes, Longs]:
-    return np.frombuffer(bytearray().join(pieces), np.uint8), _starts(pieces)
+def joined(pieces: Sequence[bytes]) -> Texts:
+    return Texts(np.frombuffer(bytearray().join([*pieces, _SPARE.encode()]), np.uint8), _starts(pieces))
 
 
-def _classes_for(text: Bytes) -> Bytes:
-    return character_classes(ascii_only=bool(text.max(initial=0) < 0x80))
+def _texts_of(events: Sequence[Event]) -> tuple[Texts, Bytes]:
+    """And the classes of their characters. The kernels put ASCII in lower case themselves."""
+    texts = [event.text or "" for event in events]
+    if all(map(str.isascii, texts)):
+        data = bytearray("".join([*texts, _SPARE]), "ascii")
+        return Texts(np.frombuffer(data, np.uint8), _starts(texts)), character_classes(True)
+    return joined([text.encode() if text.isascii() else fold(text) for text in texts]), character_classes(
+        False
+    )
+
+
+def _numbers_of(events: Sequence[Event]) -> Numbers:
+    numbers = [as_numbers(event.features) if event.features else {} for event in events]
+    names = joined([name.encode(errors="replace") for name in chain.from_iterable(numbers)])
+    values = np.fromiter(chain.from_iterable(map(dict.values, numbers)), np.float64, len(names.starts) - 1)
+    vectors = [event.vector or () for event in events]
+    return Numbers(
+        names,
+        values.clip(-_LARGEST, _LARGEST).astype(np.float32),
+        _starts(numbers),
+        _unit_length([vector for vector in vectors if vector]),
+        _starts(vectors),
+    )
 
 
 def _trimmed(rows: SparseRows) -> SparseRows:

@@ -47,6 +47,9 @@ class WaitingRoom:
     def __len__(self) -> int:
         return len(self._queue)
 
+    def __contains__(self, identity: str) -> bool:
+        return identity in self._tickets
+
     def add(self, event: Event, origin: Any, now: float) -> list[tuple[Event, Rejection]]:
         """Returns the feedback that this pushes out."""
         self._enter(Early(msgspec.msgpack.encode(event), origin, now))

@@ -1,7 +1,7 @@
 """Judges each new answer against the prediction that was made before it."""
 
 from collections.abc import Container, Mapping, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -22,15 +22,17 @@ _EXACT, _COARSE, _ONLY_YES = range(3)  # strata
 
 
 class Heard:
-    """A plan's new answers, once it has run."""
+    """New answers, each beside its document, once they have been learned."""
 
-    def __init__(self, heard: Sequence[tuple[Document, Answer]], trainer: ClassificationTrainer) -> None:
-        self._documents, self._answers = zip(*heard, strict=True)
+    def __init__(
+        self, documents: Sequence[Document], answers: Sequence[Answer], trainer: ClassificationTrainer
+    ) -> None:
+        self._documents, self._answers = documents, answers
         self._tree, self._is_multi = trainer.taxonomy.tree(), trainer.predictor.is_multi
-        entries = [answer.entries for answer in self._answers]
-        starts = np.fromiter(chain((0,), map(len, entries)), np.int64, len(heard) + 1).cumsum()
+        entries = [answer.entries for answer in answers]
+        starts = np.fromiter(accumulate(map(len, entries), initial=0), np.int64, len(entries) + 1)
         self._evidence = Lists(starts, np.fromiter(chain.from_iterable(entries), np.int32, starts[-1]))
-        rows, pool = np.array([document.row for document in self._documents]), trainer.rows.pool
+        rows, pool = np.array([document.row for document in documents], np.int64), trainer.rows.pool
         self._leaves, self._scores = pool.guessed_leaves[rows, 0], pool.guessed_probabilities[rows, 0]
         self._verdicts, self._runners_up = self._judge(self._leaves), pool.guessed_leaves[rows, 1]
 
@@ -53,8 +55,10 @@ class Heard:
     def trials(self, source_weights: Mapping[str, float]) -> Trials:
         """On the online learner's top label, which no rebuild makes jump. What has no weight has no say."""
         verdicts, (starts, entries) = self._verdicts, self._evidence
-        has_say = [
-            answer.weight != 0 and source_weights.get(answer.source or "") != 0 for answer in self._answers
+        mute = [
+            place
+            for place, answer in enumerate(self._answers)
+            if answer.weight == 0 or (source_weights and source_weights.get(answer.source or "") == 0)
         ]
         # Any branch judges a leaf of the root exactly. Else its misses and its hits would be in two strata.
         is_decisive = (verdicts.kinds == BRANCH) & (self._tree.parent[self._leaves] == ROOT)
@@ -63,8 +67,9 @@ class Heard:
             strata[~np.logical_or.reduceat((entries & 3 == FAILS) | (entries == COMPLETE), starts[:-1])] = (
                 _ONLY_YES
             )
-        serials = np.array([document.serial for document in self._documents])
-        counts = (verdicts.fits != UNJUDGED) & np.array(has_say)
+        serials = np.array([document.serial for document in self._documents], np.int64)
+        counts = verdicts.fits != UNJUDGED
+        counts[mute] = False
         nearly = self._judge(self._runners_up).fits == RIGHT
         trials = Trials(serials, self._leaves, self._scores, verdicts.fits == WRONG, nearly, strata)
         return Trials._make(array[counts] for array in trials)

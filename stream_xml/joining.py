@@ -1,6 +1,7 @@
 """Joins events to their documents, and turns what they change into steps for the task."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain, compress, islice
 from typing import Any
 
 from stream_xml._kernels.plan import ARRIVE, DROP, GLANCE, REVISE, SKIP_STEP
@@ -12,7 +13,7 @@ from stream_xml.outcome import Rejection, Shed
 from stream_xml.parts import Part, Parts
 from stream_xml.plan import Plan
 from stream_xml.retained import Document, Retained
-from stream_xml.tasks.task import Answer, Trainer
+from stream_xml.tasks.task import Answer, Entries, Trainer
 from stream_xml.taxonomy import Taxonomy
 
 
@@ -24,19 +25,26 @@ class Books:
         self.rejections: list[Rejection] = []
         self.learned = self.duplicates = self.shed = self.unlabelled = 0
         self.delays: list[float | None] = []  # of each feedback that was joined
-        self.start_plan(nodes, may_replay=shed == Shed.NOTHING)
+        self._may_replay = shed == Shed.NOTHING
+        self.start_plan(nodes)
+        self.start_page()
 
-    def start_plan(self, nodes: int, may_replay: bool) -> None:
-        self.plan = Plan(nodes, may_replay)
-        self.repeats: list[int] = []  # the places among the plan's documents that are duplicates
-        self.heard: list[tuple[Document, Answer]] = []  # the new answers
+    def start_plan(self, nodes: int) -> None:
+        self.plan = Plan(nodes, self._may_replay)
+
+    def start_page(self) -> None:
+        self.repeats: list[int] = []  # the rows of duplicates
+        self.answers: list[Answer] = []  # the new ones
+        self.answered: list[Document] = []  # beside them
         self.labelled: list[Document] = []  # those that have their first evidence
         self.labels = 0  # documents and feedback that have changed what is known
 
     def hear(self, document: Document, answers: list[Answer], known: list[Answer]) -> None:
         """What a source has said before is not new, whatever its time."""
-        said = {answer[:2] for answer in known}
-        self.heard += [(document, answer) for answer in answers if answer[:2] not in said]
+        said = {answer.claim for answer in known}
+        new = [answer for answer in answers if answer.claim not in said] if said else answers
+        self.answers += new
+        self.answered += [document] * len(new)
 
 
 class Joiner:
@@ -49,13 +57,47 @@ class Joiner:
 
     def configure(self, trainer: Trainer, taxonomy: Taxonomy, source_weights: Mapping[str, float]) -> None:
         self._trainer, self._taxonomy = trainer, taxonomy
-        self._answers = Answers(trainer, source_weights)
+        self._answers, self._weighed_sources = Answers(trainer, source_weights), source_weights.keys()
+
+    def take_plain(
+        self, events: Iterable[Event | Tombstone], books: Books, most_rows: int, most_megabytes: int
+    ) -> int:
+        """What `take_document` would do, several times faster, for the first events. Returns how many.
+
+        It stops before one that is not a new text of weight 1 with plain evidence, and after one that
+        passes the store's bounds.
+        """
+        plain, evidence = self._read_plain(islice(events, max(most_rows + 1 - len(self.documents.rows), 0)))
+        if not plain:
+            return 0
+        answers = [
+            [Answer(entries, event.source, event.ts, None)] if entries else []
+            for event, entries in zip(plain, evidence, strict=True)
+        ]
+        documents = self.documents.add_many(plain, answers, evidence, most_megabytes)
+        count = len(documents)
+        del plain[count:], evidence[count:], answers[count:]
+        for event_id in [event.event_id for event in plain if event.event_id is not None]:
+            self._recent.add(event_id)
+        labelled = list(compress(documents, evidence))
+        unlabelled, idle = count - len(labelled), SKIP_STEP if books.sheds_unlabelled else ARRIVE
+        actions = [ARRIVE if entries else idle for entries in evidence]
+        books.plan.add_rows(actions, documents[0].row, len(self._taxonomy), evidence)
+        books.plan.documents += plain
+        books.answers += chain.from_iterable(answers)
+        books.answered += labelled
+        books.labelled += labelled
+        books.labels += len(labelled)
+        books.unlabelled += unlabelled
+        books.shed += unlabelled * books.sheds_unlabelled
+        books.learned += count - unlabelled * books.sheds_unlabelled
+        return count
 
     def take_document(self, event: Event, books: Books) -> None:
         plan = books.plan
         if event.event_id is not None and event.event_id in self._recent:
             self._trainer.read(Event(), event)
-            books.repeats.append(len(plan.documents))
+            books.repeats.append(len(self.documents.rows))
             plan.documents.append(event)
             plan.add(GLANCE, self.documents.add_dead(event), len(self._taxonomy), (), 0.0)
             books.duplicates += 1
@@ -141,6 +183,27 @@ class Joiner:
     def to_part(self) -> Part:
         """All but the documents."""
         return {**self.waiting.to_part(), **self._recent.to_part()}
+
+    def _read_plain(self, events: Iterable[Event | Tombstone]) -> tuple[list[Event], list[Entries]]:
+        read, weighed, plain, evidence = self._trainer.read_plain, self._weighed_sources, [], []
+        ids: set[str] = set()
+        event_ids: set[str] = set()
+        for event in events:
+            if isinstance(event, Tombstone) or event.weight is not None or (entries := read(event)) is None:
+                break
+            if weighed and (event.source or "") in weighed:
+                break
+            if event.id is not None:
+                if (key := str(event.id)) in ids or key in self.waiting or self.documents.find(key):
+                    break
+                ids.add(key)
+            if event.event_id is not None:
+                if event.event_id in event_ids or event.event_id in self._recent:
+                    break
+                event_ids.add(event.event_id)
+            plain.append(event)
+            evidence.append(entries)
+        return plain, evidence
 
     def _drop(self, document: Document, plan: Plan) -> None:
         self.documents.drop(document)

@@ -1,12 +1,15 @@
 """A batch of events, reduced to steps on the rows of the retained documents."""
 
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+
 import numpy as np
 
 from stream_xml._kernels.arrays import Bools, Ints
 from stream_xml._kernels.plan import Steps
 from stream_xml.events import Event
 
-_COLUMNS = 5  # numbers to a step
 _HEAVIEST = 1e6  # keeps squared gradients finite in float32
 
 
@@ -16,34 +19,46 @@ class Plan:
         self.may_replay = may_replay
         self.documents: list[Event] = []  # the new rows
         self.resumed: dict[int, int] = {}  # by row, the step: labelled documents that were sent again
-        self._entries: list[int] = []
-        self._steps: list[float] = []
+        self._evidence: list[tuple[int, ...]] = []  # this and the rest are by step
+        self._actions, self._rows, self._nodes, self._weights = array("q"), array("q"), array("q"), array("f")
 
     def __bool__(self) -> bool:
-        return bool(self._steps)
+        return bool(self._evidence)
 
     def add(self, action: int, row: int, nodes: int, entries: tuple[int, ...], weight: float) -> None:
-        self._entries += entries
-        self._steps += (action, row, nodes, len(entries), weight)
+        self._evidence.append(entries)
+        self._actions.append(action)
+        self._rows.append(row)
+        self._nodes.append(nodes)
+        self._weights.append(min(weight, _HEAVIEST))
+
+    def add_rows(
+        self, actions: Iterable[int], first_row: int, nodes: int, evidence: Sequence[tuple[int, ...]]
+    ) -> None:
+        """Consecutive ones, each of weight 1."""
+        self._evidence += evidence
+        self._actions.extend(actions)
+        self._rows.extend(range(first_row, first_row + len(evidence)))
+        self._nodes += array("q", [nodes]) * len(evidence)
+        self._weights += array("f", [1]) * len(evidence)
 
     def resume(self, row: int) -> None:
         """The last step's document is the one that the step before it dropped."""
-        self.resumed[row] = len(self._steps) // _COLUMNS - 1
+        self.resumed[row] = len(self._evidence) - 1
 
     def resumes(self) -> Bools:
         """By step."""
-        marks = np.zeros(len(self._steps) // _COLUMNS, np.bool_)
-        marks[list(self.resumed.values())] = True
+        marks = np.zeros(len(self._evidence), np.bool_)
+        for step in self.resumed.values():
+            marks[step] = True
         return marks
 
     def entries(self) -> Ints:
-        return np.array(self._entries, np.int32)
+        return np.fromiter(chain.from_iterable(self._evidence), np.int32)
 
     def steps(self, first_entry: int) -> Steps:
         """`first_entry` is where the task has appended `entries()` to those that it had."""
-        table = np.array(self._steps, np.float64).reshape(-1, _COLUMNS).T
-        actions, rows, nodes, sizes = table[:4].astype(np.int64, order="C")
-        spans = np.empty((len(sizes), 2), np.int64)
-        spans[:, 1] = first_entry + sizes.cumsum()
-        spans[:, 0] = spans[:, 1] - sizes
-        return Steps(actions, rows, nodes, spans, np.minimum(table[4], _HEAVIEST).astype(np.float32))
+        ends = np.fromiter(accumulate(map(len, self._evidence), initial=first_entry), np.int64)
+        spans = ends.repeat(2)[1:-1].reshape(-1, 2)
+        actions, rows, nodes = map(np.asarray, (self._actions, self._rows, self._nodes))
+        return Steps(actions, rows, nodes, spans, np.asarray(self._weights))

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stream_xml._kernels.tree import ROOT
 from stream_xml.errors import EventError, UsageError
@@ -71,7 +72,7 @@ class Restructuring:
                 self.old.rename(self.nodes[0], name)
 
     def answers(self, answers: list[Answer]) -> list[Answer]:
-        return [answer._replace(entries=new) for answer in answers if (new := self._evidence(answer.entries))]
+        return [replace(answer, entries=new) for answer in answers if (new := self._evidence(answer.entries))]
 
     def prior(self, prior: Prior) -> Prior:
         """Keeps the shares that are still true. The rest are estimated from the stream again."""

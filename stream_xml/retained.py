@@ -1,8 +1,9 @@
 """The bounded store of recent documents: for joining feedback, for replay and for rebuilds."""
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import accumulate, count, repeat
 from typing import Annotated, cast
 
 import msgspec
@@ -56,6 +57,30 @@ class Retained:
         self._append(Document(self._serial + 1, event, answers, entries, weight))
         self._segments.pop(self._serial // _SEGMENT, None)
         return len(self.rows) - 1
+
+    def add_many(
+        self, events: list[Event], answers: list[list[Answer]], evidence: list[Entries], megabytes: int
+    ) -> list[Document]:
+        """Each of weight 1, up to the first that passes the bound."""
+        sizes = list(map(_size_of, events, answers))
+        if self._bytes + sum(sizes) > megabytes << 20:
+            del sizes[bisect_right(list(accumulate(sizes)), (megabytes << 20) - self._bytes) + 1 :]
+        serials = range(self._serial + 1, self._serial + 1 + len(sizes))
+        documents = list(
+            map(Document, serials, events, answers, evidence, repeat(1.0), count(len(self.rows)))
+        )
+        self.rows += documents
+        self._sizes.fromlist(sizes)
+        self._serials.extend(serials)
+        self._by_id |= {str(each.event.id): each for each in documents if each.event.id is not None}
+        self._count, self._bytes, self._serial = (
+            self._count + len(sizes),
+            self._bytes + sum(sizes),
+            serials[-1],
+        )
+        for number in range(serials[0] // _SEGMENT, serials[-1] // _SEGMENT + 1):
+            self._segments.pop(number, None)
+        return documents
 
     def add_dead(self, event: Event | None = None) -> int:
         self.rows.append(None)

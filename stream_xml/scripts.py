@@ -1,5 +1,6 @@
 """What the word splitter needs to know of Unicode."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -16,16 +17,16 @@ _UNSPACED = (
 )
 _IDEOGRAPHS = ((0x3400, 0x9FFF), (0xF900, 0xFAFF))
 # Soft hyphens, joiners, direction marks, byte-order marks, Arabic's stretching and emoji styles.
-_INVISIBLE = dict.fromkeys([0xAD, 0x640, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060, 0xFE0E, 0xFE0F, 0xFEFF])
+_INVISIBLE = re.compile("[\u00ad\u0640\u200c-\u200f\u2060\ufe0e\ufe0f\ufeff]")
 
 
 def fold(text: str) -> bytes:
     """One spelling for all the ways to write a text's letters and their case."""
     if text.isascii():
         return text.lower().encode()
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    folded = _INVISIBLE.sub("", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
     # Turkish İ folds to an i with a second dot, and the capital of its dotless i is a plain I.
-    return folded.translate(_INVISIBLE).replace("i\u0307", "i").replace("ı", "i").encode(errors="replace")
+    return folded.replace("i\u0307", "i").replace("ı", "i").encode(errors="replace")
 
 
 @cache

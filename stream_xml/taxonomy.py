@@ -6,6 +6,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
+from stream_xml._kernels.arrays import Ints
 from stream_xml._kernels.tree import ROOT, Tree
 from stream_xml.errors import Cause, EventError, UsageError
 from stream_xml.events import Label
@@ -131,6 +132,12 @@ class Taxonomy:
         """How a node is written: by its name where that is unique, else by its path."""
         name = self._names[node]
         return name if node == ROOT or len(self._named[name]) == 1 else SEPARATOR.join(self.path(node))
+
+    def labels(self, nodes: Ints) -> list[str]:
+        if len(self._named) == len(self._names) - 1:  # no name stands twice
+            return list(map(self._names.__getitem__, nodes.tolist()))
+        written = {node: self.label(node) for node in np.unique(nodes).tolist()}
+        return list(map(written.__getitem__, nodes.tolist()))
 
     def name(self, node: int) -> str:
         return self._names[node]

@@ -6,10 +6,17 @@ from numpy.typing import NDArray
 from stream_xml._kernels.arrays import Ints
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.rows import COMPLETE, FAILS, HOLDS, OR
+from stream_xml._kernels.scanning import find
 from stream_xml._kernels.tree import ROOT, Tree
 
 NO, OPEN, YES = 0, 1, 2
 Answers = NDArray[np.int8]  # beside the active leaves
+
+
+@tight_kernel
+def find_answer(answers: Answers, place: int, end: int, answer: int, is_wanted: bool) -> int:
+    """The first place from `place` on that has the answer, or that has another. Else `end`."""
+    return find(answers, place, end, np.int8(answer), np.int8(answer), is_wanted)
 
 
 @tight_kernel
@@ -40,9 +47,9 @@ def clause_end(evidence: Ints, start: int) -> int:
 @tight_kernel
 def _fill(tree: Tree, active: Ints, node: int, answers: Answers, old: int, new: int) -> None:
     first, end = places_below(tree, active, node)
-    for place in range(first, end):
-        if answers[place] == old:
-            answers[place] = new
+    below = answers[first:end]
+    for place in range(len(below)):
+        below[place] = new if below[place] == old else below[place]
 
 
 @tight_kernel

@@ -11,9 +11,13 @@ from stream_xml._kernels.index_ascent import ascend_index
 from stream_xml._kernels.linear import DENSE_NODES, Weights, row_of
 from stream_xml._kernels.machine import prefetch
 from stream_xml._kernels.moves import Moves
-from stream_xml._kernels.tree import ROOT, Tree
+from stream_xml._kernels.scanning import find
+from stream_xml._kernels.tree import ROOT, Tree, leaf_at, run_of
 from stream_xml._kernels.tuning import Tuning
 from stream_xml._kernels.vocabulary import Vector
+
+_FOUNDING_STEP = 0.05  # times the document's weight
+_IN_FLIGHT = 24  # cells that are asked for ahead of their turn: waiting for memory is most of a step
 
 
 class Squares(NamedTuple):
@@ -46,10 +50,12 @@ def gather_moves(tree: Tree, active: Ints, gradient: Floats, negligible: float, 
         moves.places[moves.nodes[move]] = 0
         moves.nodes[count], moves.steps[count] = moves.nodes[move], moves.steps[move]
         count += abs(moves.steps[move]) > negligible
-    for place in range(len(active)):
-        if abs(gradient[place]) > negligible:
-            moves.nodes[count], moves.steps[count] = active[place], gradient[place]
-            count += 1
+    size, bound = len(active), np.float32(negligible)
+    place = find(gradient, 0, size, -bound, bound, False)
+    while place < size:
+        moves.nodes[count], moves.steps[count] = active[place], gradient[place]
+        count += 1
+        place = find(gradient, place + 1, size, -bound, bound, False)
     return count
 
 
@@ -65,30 +71,56 @@ def ascend(
     sums: Sums,
 ) -> None:
     """One step on the features' weights, for the first `count` moves, which `importance` has scaled."""
-    rate, damping, size = np.float32(tuning.rate), np.float32(tuning.damping), vector.sizes[1]
-    for feature in range(size if count else 0):
-        prefetch(squares.cells, row_of(vector.keys[feature]) + min(moves.nodes[0], DENSE_NODES))
     sparse = 0
     for move in range(count):
-        node, step = moves.nodes[move], moves.steps[move]
-        if node >= DENSE_NODES:
-            moves.nodes[sparse], moves.steps[sparse] = node, step
-            sparse += 1
-            continue
-        for feature in range(size):
-            cell = np.uint64(row_of(vector.keys[feature]) + node)
-            slope = step * vector.values[feature]
-            squares.cells[cell] += slope * slope
-            weights.cells[cell] += rate * slope / np.sqrt(damping + squares.cells[cell])
+        if moves.nodes[move] >= DENSE_NODES:
+            sparse = _swap(moves, move, sparse)
+    large = sparse
+    for move in range(sparse, count):
+        if abs(moves.steps[move]) > _FOUNDING_STEP * importance:
+            large = _swap(moves, move, large)
+    # A feature never seen before may never come again, so it takes only the large steps.
+    for first, end, last in ((0, vector.sizes[0], count), (vector.sizes[0], vector.sizes[1], large)):
+        nodes, steps = moves.nodes[sparse:last], moves.steps[sparse:last]
+        _ascend_cells(
+            weights, squares, vector.keys[first:end], vector.values[first:end], nodes, steps, tuning
+        )
     if sparse:
         ascend_index(weights.sparse, squares.slots, vector, moves, sparse, importance, tuning, sums)
 
 
 @tight_kernel
-def ascend_biases(weights: Weights, squares: Squares, active: Ints, gradient: Floats, rate: float) -> None:
+def _swap(moves: Moves, move: int, front: int) -> int:
+    """Returns the place after `front`."""
+    moves.nodes[move], moves.nodes[front] = moves.nodes[front], moves.nodes[move]
+    moves.steps[move], moves.steps[front] = moves.steps[front], moves.steps[move]
+    return front + 1
+
+
+@tight_kernel
+def _ascend_cells(
+    weights: Weights, squares: Squares, keys: Ints, values: Floats, nodes: Ints, steps: Floats, tuning: Tuning
+) -> None:
+    rate, damping = np.float32(tuning.rate), np.float32(tuning.damping)
+    ahead = 1 + _IN_FLIGHT // max(len(nodes), 1)
+    for key in keys[:ahead]:
+        for node in nodes:
+            prefetch(squares.cells, row_of(key) + node)
+    for feature in range(len(keys)):
+        row, later = row_of(keys[feature]), row_of(keys[min(feature + ahead, len(keys) - 1)])
+        for move in range(len(nodes)):
+            prefetch(squares.cells, later + nodes[move])
+            cell, slope = np.uint64(row + nodes[move]), steps[move] * values[feature]
+            squares.cells[cell] += slope * slope
+            weights.cells[cell] += rate * slope / np.sqrt(damping + squares.cells[cell])
+
+
+@tight_kernel
+def ascend_biases(
+    weights: Weights, squares: Squares, tree: Tree, active: Ints, gradient: Floats, rate: float
+) -> None:
+    run, biases, sums = run_of(tree, active), weights.biases, squares.biases
     for place in range(len(active)):
-        leaf = np.uint32(active[place])
-        squares.biases[leaf] += gradient[place] ** 2
-        weights.biases[leaf] += (
-            np.float32(rate) * gradient[place] / np.sqrt(np.float32(1) + squares.biases[leaf])
-        )
+        leaf, slope = leaf_at(active, run, place), gradient[place]
+        sums[leaf] += slope * slope
+        biases[leaf] += np.float32(rate) * slope / np.sqrt(np.float32(1) + sums[leaf])

@@ -6,8 +6,10 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Doubles, Floats
 from stream_xml._kernels.compiler import tight_kernel
+from stream_xml._kernels.scanning import find
 
 BINS = 100
+_SLIGHT = np.float32(1 / BINS)  # the first bin's end
 _LINE_MEMORY = 500.0  # labelled documents that the fit reaches back over
 _MEMORY = 1500.0  # documents that the histograms reach back over
 _BIN_TRUST = 10.0  # judged predictions that a bin's own score counts as
@@ -67,17 +69,18 @@ def is_one_sided(calibration: Calibration, expected: float, has_yes: bool) -> bo
 
 @tight_kernel
 def _bin_of(probability: float) -> int:
-    return min(int(probability * BINS), BINS - 1)
+    return int(min(probability * BINS, BINS - 1)) if probability > 0 else 0  # even of NaN
 
 
 @tight_kernel
 def note_prediction(calibration: Calibration, probabilities: Floats) -> None:
-    slight = np.float32(0)
-    for probability in probabilities:
-        if probability * BINS < 1:
-            slight += probability
-        else:
-            calibration.seen[_bin_of(probability)] += 1
+    slight, size = np.float32(0), len(probabilities)
+    for leaf in range(size):
+        slight += probabilities[leaf] if probabilities[leaf] <= _SLIGHT else np.float32(0)
+    place = find(probabilities, 0, size, -_SLIGHT, _SLIGHT, False)
+    while place < size:
+        calibration.seen[_bin_of(probabilities[place])] += 1
+        place = find(probabilities, place + 1, size, -_SLIGHT, _SLIGHT, False)
     calibration.seen[0] += slight * BINS * 2  # as many as would have that sum at the bin's middle
     calibration.counts[_PREDICTIONS] += 1
     if calibration.counts[_PREDICTIONS] > _MEMORY:

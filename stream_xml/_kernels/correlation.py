@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_xml._kernels.answers import OPEN, YES, Answers, places_below
+from stream_xml._kernels.answers import OPEN, YES, Answers, find_answer, places_below
 from stream_xml._kernels.arrays import Floats, Ints, Longs
 from stream_xml._kernels.compiler import tight_kernel
+from stream_xml._kernels.scanning import find
 from stream_xml._kernels.shares import COUNTED, Shares
 from stream_xml._kernels.tree import ROOT, Tree
 
@@ -29,11 +30,12 @@ class Partners(NamedTuple):
 @tight_kernel
 def count_pairs(partners: Partners, active: Ints, answers: Answers, holding: Ints) -> None:
     """`holding` is scratch."""
-    count = 0
-    for place in range(0 if partners.is_given[0] else len(active)):
-        if answers[place] == YES and count < _MOST_PAIRED:
-            holding[count] = active[place]
-            count += 1
+    count, size = 0, 0 if partners.is_given[0] else len(active)
+    place = find_answer(answers, 0, size, YES, True)
+    while count < _MOST_PAIRED and place < size:
+        holding[count] = active[place]
+        count += 1
+        place = find_answer(answers, place + 1, size, YES, True)
     for leaf in holding[:count]:
         for other in holding[:count]:
             if other != leaf:
@@ -86,14 +88,16 @@ def share_gradient(
     gradient: Floats,
 ) -> None:
     """The correlation prior: what a yes teaches, it teaches unanswered partners too, in proportion."""
-    for place in range(len(active)):
-        if answers[place] == YES:
-            leaf = active[place]
-            for slot in range(PARTNERS):
-                other = _open_place(tree, active, answers, partners.leaves[leaf, slot])
-                if other >= 0:
-                    excess = expected_given(partners, shares, leaf, slot) - shares.expected[active[other]]
-                    gradient[other] += weight * excess / (1 - shares.expected[leaf]) * gradient[place]
+    size = len(active)
+    place = find_answer(answers, 0, size, YES, True)
+    while place < size:
+        leaf = active[place]
+        for slot in range(PARTNERS):
+            other = _open_place(tree, active, answers, partners.leaves[leaf, slot])
+            if other >= 0:
+                excess = expected_given(partners, shares, leaf, slot) - shares.expected[active[other]]
+                gradient[other] += weight * excess / (1 - shares.expected[leaf]) * gradient[place]
+        place = find_answer(answers, place + 1, size, YES, True)
 
 
 @tight_kernel
@@ -111,17 +115,19 @@ def match_pairs(
 
     The label is taken as given. A multiplier grows while the two hold together less often than expected.
     """
-    for place in range(len(active)):
-        if posterior[place] > BELIEVED:
-            leaf = active[place]
-            for slot in range(PARTNERS):
-                other = _open_place(tree, active, answers, partners.leaves[leaf, slot])
-                if other >= 0:
-                    multiplier, partner = partners.multipliers[leaf, slot], posterior[other]
-                    gradient[other] += weight * multiplier * posterior[place] * partner * (1 - partner)
-                    multiplier += (
-                        _RATE * posterior[place] * (expected_given(partners, shares, leaf, slot) - partner)
-                    )
-                    partners.multipliers[leaf, slot] = np.float32(
-                        min(max(multiplier, -_LARGEST_MULTIPLIER), _LARGEST_MULTIPLIER)
-                    )
+    size = len(active)
+    place = find(posterior, 0, size, np.float32(0), np.float32(BELIEVED), False)
+    while place < size:
+        leaf = active[place]
+        for slot in range(PARTNERS):
+            other = _open_place(tree, active, answers, partners.leaves[leaf, slot])
+            if other >= 0:
+                multiplier, partner = partners.multipliers[leaf, slot], posterior[other]
+                gradient[other] += weight * multiplier * posterior[place] * partner * (1 - partner)
+                multiplier += (
+                    _RATE * posterior[place] * (expected_given(partners, shares, leaf, slot) - partner)
+                )
+                partners.multipliers[leaf, slot] = np.float32(
+                    min(max(multiplier, -_LARGEST_MULTIPLIER), _LARGEST_MULTIPLIER)
+                )
+        place = find(posterior, place + 1, size, np.float32(0), np.float32(BELIEVED), False)

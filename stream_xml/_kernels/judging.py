@@ -1,10 +1,21 @@
 """Judges and calibrates the model on evidence that it has not learned yet."""
 
+from typing import Any
+
 import numpy as np
 
-from stream_xml._kernels.answers import NO, OPEN, YES, names_any, places_below
+from stream_xml._kernels.answers import NO, OPEN, YES, find_answer, names_any, places_below
 from stream_xml._kernels.arrays import Doubles, Floats, Ints
-from stream_xml._kernels.calibration import COEFFICIENTS, HIGH, LOW, fit_line, is_one_sided, note_truth
+from stream_xml._kernels.calibration import (
+    COEFFICIENTS,
+    CROWDING,
+    HIGH,
+    LOW,
+    OFFSET,
+    fit_line,
+    is_one_sided,
+    note_truth,
+)
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.likelihood import condition, is_demanded
 from stream_xml._kernels.machine import fast_log
@@ -56,22 +67,26 @@ def _scaled_log(value: np.float32) -> float:
 @tight_kernel
 def calibrate_single(model: Linear, active: Ints, guess: int, probability: float, work: Workspace) -> None:
     """Only a sure leaf counts: coarse evidence says nothing of the choice within a branch."""
-    _clear(work.system)
-    low = high = sure = 0.0
-    for place in range(len(active)):
-        score, belief, truth = (
-            np.float64(work.scores[place]),
-            np.float64(work.belief[place]),
-            work.answers[place] == YES,
+    size, system, zero = len(active), work.system, np.float32(0)
+    truth = find_answer(work.answers, 0, size, YES, True)
+    if truth == size:
+        return
+    low = high = low_square = high_square = zero
+    for place in range(size):
+        below, above = _sides(work.scores[place])
+        low, low_square = low + work.belief[place] * below, low_square + work.belief[place] * below * below
+        high, high_square = (
+            high + work.belief[place] * above,
+            high_square + work.belief[place] * above * above,
         )
-        side = HIGH if score > 0 else LOW
-        work.system[side, side] += belief * score * score
-        work.system[side, COEFFICIENTS] += (truth - belief) * score
-        low, high, sure = low + belief * min(score, 0.0), high + belief * max(score, 0.0), sure + truth
-    if sure:
-        _add_example(work.system, (low, high, 0.0, 0.0), -1.0, 0.0)  # from second moments to the covariance
-        fit_line(model.calibration, work.system)
-        note_truth(model.calibration, probability, _answer_on(model, active, guess, work) == YES, 1.0)
+    below, above = _sides(work.scores[truth])
+    _clear(system)
+    _enter(system, LOW, LOW, low_square - low * low)
+    _enter(system, LOW, HIGH, -low * high)
+    _enter(system, HIGH, HIGH, high_square - high * high)
+    system[LOW, COEFFICIENTS], system[HIGH, COEFFICIENTS] = below - low, above - high
+    fit_line(model.calibration, system)
+    note_truth(model.calibration, probability, _answer_on(model, active, guess, work) == YES, 1.0)
 
 
 @tight_kernel
@@ -84,30 +99,15 @@ def calibrate_multi(
     probabilities: Floats,
     work: Workspace,
 ) -> None:
-    expected = 0.0
+    expected = np.float32(0)
     for place in range(len(active)):
-        expected += work.belief[place] * (work.answers[place] == NO)
-    if is_one_sided(model.calibration, expected, names_any(evidence)):
+        expected += work.belief[place] if work.answers[place] == NO else np.float32(0)
+    if is_one_sided(model.calibration, float(expected), names_any(evidence)):
         return
     condition(True, model.tree, active, evidence, work.answers, work.belief, work.posterior)
     ration(model.tree, active, evidence, work.answers, shares, work.posterior, work.target)
     silence = shares.totals[IMPLIED] * shares.totals[REPORTED] * names_any(evidence)
-    _clear(work.system)
-    crowd = np.float64(crowding(work.scores, len(active)))
-    for place in range(len(active)):
-        belief, score, weight, truth = (
-            work.belief[place],
-            np.float64(work.scores[place]),
-            1.0,
-            work.target[place],
-        )
-        if work.answers[place] == OPEN and not is_demanded(belief, work.posterior[place]):
-            weight, truth = silence, np.float32(0)
-        if weight:
-            inputs = float(min(score, 0.0)), float(max(score, 0.0)), 1.0, float(crowd)
-            _add_example(
-                work.system, inputs, float(weight * belief * (1 - belief)), float(weight * (truth - belief))
-            )
+    _sum_examples(len(active), np.float32(silence), work)
     fit_line(model.calibration, work.system)
     if evidence[0] == COMPLETE or not shares.totals[IMPLIED]:  # positives alone could only ever say "right"
         for rank in range(len(guesses)):
@@ -124,10 +124,36 @@ def _clear(system: Doubles) -> None:
 
 
 @tight_kernel
-def _add_example(
-    system: Doubles, inputs: tuple[float, float, float, float], spread: float, miss: float
-) -> None:
-    for row in range(COEFFICIENTS):
-        system[row, COEFFICIENTS] += miss * inputs[row]
-        for column in range(COEFFICIENTS):
-            system[row, column] += spread * inputs[row] * inputs[column]
+def _enter(system: Doubles, row: int, column: int, value: Any) -> None:
+    system[row, column] = system[column, row] = value
+
+
+@tight_kernel
+def _sides(score: np.float32) -> tuple[np.float32, np.float32]:
+    below = score if score < 0 else np.float32(0)
+    return below, score - below
+
+
+@tight_kernel
+def _sum_examples(size: int, silence: np.float32, work: Workspace) -> None:
+    """Logistic regression's information and gradient. A label left open is a no, weighing `silence`."""
+    one, zero, system = np.float32(1), np.float32(0), work.system
+    spreads = lows = highs = low_squares = high_squares = misses = low_misses = high_misses = zero
+    for place in range(size):
+        belief, truth, (low, high) = work.belief[place], work.target[place], _sides(work.scores[place])
+        is_silent = (work.answers[place] == OPEN) & (not is_demanded(belief, work.posterior[place]))
+        weight, truth = (silence if is_silent else one), (zero if is_silent else truth)
+        spread, miss = weight * belief * (one - belief), weight * (truth - belief)
+        spreads, lows, highs = spreads + spread, lows + spread * low, highs + spread * high
+        low_squares, high_squares = low_squares + spread * low * low, high_squares + spread * high * high
+        misses, low_misses, high_misses = misses + miss, low_misses + miss * low, high_misses + miss * high
+    _clear(system)
+    system[LOW, LOW], system[HIGH, HIGH] = low_squares, high_squares
+    system[LOW, COEFFICIENTS], system[HIGH, COEFFICIENTS] = low_misses, high_misses
+    crowd = np.float64(crowding(work.scores, size))
+    for row, constant in ((OFFSET, 1.0), (CROWDING, crowd)):  # the two inputs that all labels share
+        _enter(system, row, LOW, constant * lows)
+        _enter(system, row, HIGH, constant * highs)
+        _enter(system, row, OFFSET, constant * spreads)
+        system[row, COEFFICIENTS] = constant * misses
+    system[CROWDING, CROWDING] = crowd * crowd * spreads

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Bytes
 from stream_xml._kernels.compiler import tight_kernel
+from stream_xml._kernels.machine import eight_bytes
 from stream_xml._kernels.random import scramble
 
 WORD = 0
@@ -11,21 +12,29 @@ PHRASE = 1  # a pair of words, or a part of one
 NUMBER = 2  # an entry of `features`
 DENSE = 3  # a dimension of `vector`
 
-EMPTY_HASH = np.uint64(0xCBF29CE484222325)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 @tight_kernel
-def extend_hash(hashed: np.uint64, byte: int) -> np.uint64:
-    """One step of FNV-1a."""
-    return (hashed ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+def extend_hash(hashed: np.uint64, more: np.uint64) -> np.uint64:
+    product = hashed * _ODD
+    return (product ^ product >> np.uint64(29)) + more
 
 
 @tight_kernel
 def hash_bytes(data: Bytes, start: int, end: int) -> np.uint64:
-    hashed = EMPTY_HASH
-    for position in range(start, end):
-        hashed = extend_hash(hashed, data[position])
+    """Reads up to 16 bytes past them, so that most words take no branch."""
+    hashed = extend_hash(chunk_of(data, start, end), chunk_of(data, start + 8, end))
+    for position in range(start + 16, end, 8):
+        hashed = extend_hash(hashed, chunk_of(data, position, end))
     return hashed
+
+
+@tight_kernel
+def chunk_of(data: Bytes, start: int, end: int) -> np.uint64:
+    """The first eight bytes, or fewer, as a number."""
+    half = np.uint64(4 * min(max(end - start, 0), 8))  # a shift by all 64 bits is undefined
+    return np.uint64(eight_bytes(data, start) & ~(~np.uint64(0) << half << half))
 
 
 @tight_kernel

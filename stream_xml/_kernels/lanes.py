@@ -8,13 +8,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from stream_xml._kernels.arrays import Floats
 from stream_xml._kernels.compiler import tight_kernel
 
 LANES = 16
@@ -31,13 +29,6 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 _lanes = _LanesType("Lanes")
 register_model(_LanesType)(lambda registry, kind: models.PrimitiveModel(registry, kind, _VECTOR))
-
-
-def aligned_zeros(size: int) -> Floats:
-    """Starts on a cache line, so that each run of lanes is one line."""
-    spare = np.zeros(size + LANES, dtype=np.float32)
-    skipped = -spare.ctypes.data // spare.itemsize % LANES
-    return spare[skipped : skipped + size]
 
 
 def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -63,6 +54,9 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     indices = [context.cast(builder, values[place], kinds[place], types.intp) for place in places]
     checked = context.enable_boundscheck
     element = cgutils.get_item_pointer(context, builder, kinds[0], array, indices, boundscheck=checked)
+    if checked:
+        last = builder.add(indices[-1], indices[-1].type(LANES - 1))
+        cgutils.do_boundscheck(context, builder, last, cgutils.unpack_tuple(builder, array.shape)[-1])
     return builder.bitcast(element, _VECTOR.as_pointer())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from stream_xml._kernels.answers import NO, OPEN, YES, Answers, clause_end, places_below
 from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml._kernels.compiler import tight_kernel
+from stream_xml._kernels.lanes import LANES, larger, largest, load, spread
 from stream_xml._kernels.machine import fast_exp
 from stream_xml._kernels.rows import HOLDS
 from stream_xml._kernels.tree import Tree
@@ -16,12 +17,20 @@ RULED_OUT = np.float32(-1e30)
 
 
 @tight_kernel
+def highest_of(scores: Floats, size: int) -> np.float32:
+    lanes = spread(RULED_OUT)
+    for place in range(0, size - LANES + 1, LANES):
+        lanes = larger(lanes, load(scores, place))
+    highest: np.float32 = largest(lanes)
+    for place in range(size - size % LANES, size):
+        highest = max(highest, scores[place])
+    return highest
+
+
+@tight_kernel
 def softmax(scores: Floats, size: int) -> None:
     """In place. A score of RULED_OUT gets nothing."""
-    highest = RULED_OUT
-    for place in range(size):
-        highest = max(highest, scores[place])
-    total = np.float32(1e-30)
+    highest, total = highest_of(scores, size), np.float32(1e-30)
     for place in range(size):
         scores[place] = fast_exp(scores[place] - highest) if scores[place] > RULED_OUT else np.float32(0)
         total += scores[place]

@@ -12,13 +12,13 @@ import numpy as np
 from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.index import NODE_BITS, WIDEST, Index, Sums, add_up, forget, list_slots
-from stream_xml._kernels.machine import LANES, add_scaled, prefetch
-from stream_xml._kernels.tree import ROOT, Tree
+from stream_xml._kernels.lanes import LANES, load, spread, store
+from stream_xml._kernels.machine import prefetch
+from stream_xml._kernels.tree import ROOT, Tree, run_of
 from stream_xml._kernels.vocabulary import Vector
 
 ROW_STARTS = 1 << 24
 DENSE_NODES = 1024
-_CACHE_LINE = 16  # cells
 
 
 class Weights(NamedTuple):
@@ -36,16 +36,17 @@ def row_of(key: int) -> int:
 def sum_up(weights: Weights, vector: Vector, nodes: int, sums: Sums) -> None:
     """Each of the first `nodes` functions, without its bias."""
     totals, size, dense = sums.totals, vector.sizes[0], min(nodes, DENSE_NODES)
-    for feature in range(size):
-        row = row_of(vector.keys[feature])
-        for node in range(0, min(dense, 2 * _CACHE_LINE) + _CACHE_LINE, _CACHE_LINE):
-            prefetch(weights.cells, row + min(node, dense))
-    for node in range(dense):
-        totals[node] = 0
-    for feature in range(size):
-        row = row_of(vector.keys[feature])
-        for node in range(0, dense, LANES):
-            add_scaled(totals, node, weights.cells, row + node, vector.values[feature])
+    cells, keys, values = weights.cells, vector.keys, vector.values
+    for feature in range(size if dense > LANES else 0):
+        prefetch(cells, row_of(keys[feature]))
+        prefetch(cells, row_of(keys[feature]) + LANES)
+    for node in range(0, dense, LANES):
+        total, ahead = spread(0), min(2 * LANES, dense - node)
+        for feature in range(size):
+            cell = row_of(keys[feature]) + node
+            prefetch(cells, cell + ahead)
+            total += load(cells, cell) * values[feature]
+        store(totals, node, total)
     if nodes > DENSE_NODES:
         forget(sums)
         add_up(weights.sparse, vector, sums)
@@ -54,6 +55,12 @@ def sum_up(weights: Weights, vector: Vector, nodes: int, sums: Sums) -> None:
 @tight_kernel
 def score(weights: Weights, tree: Tree, totals: Floats, active: Ints, scores: Floats) -> None:
     """Each active leaf's score: the sum of its own and its ancestors' functions."""
+    run = run_of(tree, active)
+    if run:
+        own, biases = totals[run:], weights.biases[run:]
+        for place in range(len(active)):
+            scores[place] = own[place] + biases[place]
+        return
     branch, above = ROOT, np.float32(0)
     for place in range(len(active)):
         leaf = np.uint32(active[place])

@@ -6,11 +6,41 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from stream_xml._kernels.compiler import tight_kernel
 
 LANES = 8
+CACHE_LINE = 64  # bytes
+
+
+def pointer_to(context: Any, builder: Any, kind: Any, array: Any, index: Any, result: Any, count: int) -> Any:
+    """At `count` elements of an array, as one `result`. Checked, where numba checks its own indices."""
+    array = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for edge in (index, builder.add(index, index.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, edge, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [index]), result.as_pointer())
+
+
+def aligned_zeros(size: int, dtype: Any = np.float32) -> NDArray[Any]:
+    """Starts on a cache line."""
+    spare = np.zeros(size + CACHE_LINE, dtype)
+    skipped = -spare.ctypes.data % CACHE_LINE // spare.itemsize
+    return spare[skipped : skipped + size]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def eight_bytes(_: Any, data: Any, start: Any) -> Any:
+    """As one number, with the first byte lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, place = arguments
+        return builder.load(pointer_to(context, builder, data, array, place, ir.IntType(64), 8), align=1)
+
+    return types.uint64(data, types.int64), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -52,10 +82,8 @@ class _Lanes:
         builder.store(total, self._pointer(0, 1, self.FLOATS), align=4)
 
     def _pointer(self, array: int, index: int, kind: Any) -> Any:
-        data = self._context.make_array(self._types[array])(
-            self._context, self._builder, self._arguments[array]
-        ).data
-        return self._builder.bitcast(self._builder.gep(data, [self._arguments[index]]), kind.as_pointer())
+        place = self._types[array], self._arguments[array], self._arguments[index]
+        return pointer_to(self._context, self._builder, *place, kind, LANES)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

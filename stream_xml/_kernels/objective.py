@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_xml._kernels.answers import OPEN, YES, names_any
+from stream_xml._kernels.answers import NO, OPEN, YES, find_answer, names_any
 from stream_xml._kernels.arrays import Ints
 from stream_xml._kernels.ascent import ascend, ascend_biases, gather_moves
 from stream_xml._kernels.compiler import tight_kernel
@@ -13,8 +13,8 @@ from stream_xml._kernels.pool import Pool
 from stream_xml._kernels.ranking import Linear, Workspace, pick_top
 from stream_xml._kernels.regularizers import catch_up, match_shares, ration, tilt
 from stream_xml._kernels.shares import IMPLIED
-from stream_xml._kernels.state import NODES, TURNS, Options, State
-from stream_xml._kernels.teacher import judge, teach
+from stream_xml._kernels.state import NODES, ROWS, TURNS, Options, State
+from stream_xml._kernels.teacher import judge, teach_row, teach_up_to
 
 # Single-label
 _LABELLED_LESSON = 10.0  # how many soft-labelled documents a labelled one is worth to the teacher
@@ -35,14 +35,13 @@ def take_step(
 ) -> None:
     """`work` holds the document's features, scores and answers."""
     tuning, evidence = state.tuning, pool.entries[pool.spans[row, 0] : pool.spans[row, 1]]
-    open_leaves = sure_leaves = 0
-    for place in range(len(active)):
-        open_leaves += work.answers[place] == OPEN
-        sure_leaves += work.answers[place] == YES
+    size, weight = len(active), pool.weights[row]
+    is_open = find_answer(work.answers, 0, size, OPEN, True) < size
+    if not model.is_multi and find_answer(work.answers, 0, size, NO, False) == size:
+        return
+    for place in range(size):
         # A label that is sure to hold must win by a margin, as in an SVM.
         work.belief[place] = work.scores[place] - np.float32(tuning.margin) * (work.answers[place] == YES)
-    if not (model.is_multi or open_leaves or sure_leaves):
-        return
     if not (model.is_multi or len(evidence)) and state.counters[NODES] > DENSE_NODES:
         return  # the teacher's guess among so many leaves, with no branch to go by, does harm
     # A lone label competes with those still to come, or its first examples would teach nothing.
@@ -50,20 +49,20 @@ def take_step(
     condition(model.is_multi, model.tree, active, evidence, work.answers, work.belief, work.posterior)
     for place in range(len(active)):
         work.gradient[place] = work.posterior[place] - work.belief[place]
-    if model.is_multi and open_leaves:
+    if model.is_multi and is_open:
         _regularize_multi(model, state, active, evidence, options, work)
     elif not model.is_multi and (options.entropy or options.distribution):
-        if open_leaves:
+        if is_open:
             _regularize_single(state, pool, row, active, options, work)
         elif not pool.lesson_amounts[row, 0]:
             pick_top(active, work.posterior, pool.lesson_leaves[row], pool.lesson_amounts[row])
-            pool.lesson_amounts[row, 0] = _LABELLED_LESSON * min(pool.weights[row], 1)
-            teach(state.teacher, pool.terms, row, pool.lesson_leaves[row], pool.lesson_amounts[row], 1)
-    for place in range(len(active)):
-        work.gradient[place] *= pool.weights[row]
-    count = gather_moves(model.tree, active, work.gradient, tuning.negligible * pool.weights[row], work.moves)
-    ascend(model.weights, state.squares, work.vector, work.moves, count, pool.weights[row], tuning, work.sums)
-    ascend_biases(model.weights, state.squares, active, work.gradient, tuning.bias_rate)
+            pool.lesson_amounts[row, 0] = _LABELLED_LESSON * min(weight, 1)
+            teach_row(state.teacher, pool, row, 1)
+    for place in range(size if weight != 1 else 0):
+        work.gradient[place] *= weight
+    count = gather_moves(model.tree, active, work.gradient, tuning.negligible * weight, work.moves)
+    ascend(model.weights, state.squares, work.vector, work.moves, count, weight, tuning, work.sums)
+    ascend_biases(model.weights, state.squares, model.tree, active, work.gradient, tuning.bias_rate)
 
 
 @tight_kernel
@@ -80,7 +79,8 @@ def _regularize_single(
     if examples < 0.5:
         return  # likelihood first: with no example of any of these leaves, a choice among them is arbitrary
     lesson_leaves, lesson_amounts = pool.lesson_leaves[row], pool.lesson_amounts[row]
-    teach(state.teacher, pool.terms, row, lesson_leaves, lesson_amounts, -1)
+    teach_up_to(state.teacher, pool, state.counters[ROWS])
+    teach_row(state.teacher, pool, row, -1)
     judge(state.teacher, work.vector, active, work.answers, (work.belief, work.moves.steps), work.target)
     for place in range(len(active)):
         work.scores[place] = work.target[place] + _OWN_SAY * work.scores[place]
@@ -92,7 +92,7 @@ def _regularize_single(
     for lesson in range(len(lesson_amounts)):
         is_kept = lesson == 0 or lesson_amounts[lesson] > _SMALLEST_LESSON
         lesson_amounts[lesson] = worth * lesson_amounts[lesson] * is_kept
-    teach(state.teacher, pool.terms, row, lesson_leaves, lesson_amounts, 1)
+    teach_row(state.teacher, pool, row, 1)
     if options.entropy:
         tilt(
             False,

@@ -1,6 +1,6 @@
 """The online learner's loop: predict, judge, learn, replay."""
 
-from stream_xml._kernels.answers import YES
+from stream_xml._kernels.answers import YES, find_answer
 from stream_xml._kernels.arrays import Bools, Ints, Longs
 from stream_xml._kernels.calibration import note_prediction
 from stream_xml._kernels.compiler import tight_kernel
@@ -24,10 +24,11 @@ from stream_xml._kernels.ranking import (
     read_row,
     report,
     score_leaves,
+    threshold_of,
 )
 from stream_xml._kernels.shares import count_answers, estimate_shares, guess_shares
 from stream_xml._kernels.state import ESTIMATED, FRESH, LABELLED, NODES, ROWS, SAVED, STEPS, Options, State
-from stream_xml._kernels.teacher import teach
+from stream_xml._kernels.teacher import teach_row
 from stream_xml._kernels.tree import ROOT
 from stream_xml._kernels.vocabulary import observe
 
@@ -75,13 +76,14 @@ def run_steps(
         read_row(model, pool.terms, row, state.counters[NODES], work)
         active = work.active[: score_leaves(model, evidence[:0], state.counters[NODES], work)]
         calibrate(model, active, work)
+        threshold = threshold_of(model, out.precision) if is_new and len(out.leaves) else 0.0
         if is_new:
             state.counters[ROWS] = row + 1
             pick_top(active, work.belief, pool.guessed_leaves[row], pool.guessed_probabilities[row])
             if resumes[step]:
                 _inherit_guesses(pool, steps.rows[step - 1], row)
             if len(out.leaves) and not options.conditioned:
-                report(model, active, evidence[:0], work, out, row - first_row)
+                report(model, active, evidence[:0], threshold, work, out, row - first_row)
         has_new_labels = steps.nodes[step] > state.counters[NODES]
         if has_new_labels:
             meet_nodes(model, state, names, steps.nodes[step])
@@ -91,7 +93,7 @@ def run_steps(
             active = work.active[: score_leaves(model, evidence, state.counters[NODES], work)]
             calibrate(model, active, work)
         if is_new and len(out.leaves) and options.conditioned:
-            report(model, active, evidence, work, out, row - first_row)
+            report(model, active, evidence, threshold, work, out, row - first_row)
         answer(model, active, evidence, work.answers)
         if action == GLANCE or not pool.weights[row]:
             continue
@@ -120,7 +122,7 @@ def meet_nodes(model: Linear, state: State, names: Names, end: int) -> None:
 @tight_kernel
 def teach_rows(state: State, pool: Pool, rows: Longs, sign: int) -> None:
     for row in rows:
-        teach(state.teacher, pool.terms, row, pool.lesson_leaves[row], pool.lesson_amounts[row], sign)
+        teach_row(state.teacher, pool, row, sign)
 
 
 @tight_kernel
@@ -171,11 +173,9 @@ def _take_in(
         count_answers(state.shares, model.is_multi, model.tree, active, evidence, work.answers, 1.0)
         if model.is_multi:
             count_pairs(state.partners, active, work.answers, work.moves.nodes)
-    for place in range(len(active) if len(evidence) else 0):
-        if work.answers[place] == YES:
+        if find_answer(work.answers, 0, len(active), YES, True) < len(active):
             pool.labelled[counters[LABELLED]], pool.labelled_places[row] = row, counters[LABELLED]
             counters[LABELLED] += 1
-            break
     counters[STEPS] += 1
     # An estimate reads every label, so the more there are, the rarer it is.
     wait = max(_ESTIMATE_EVERY, counters[NODES] // _ESTIMATE_EVERY)
@@ -187,10 +187,11 @@ def _take_in(
 def _take_back(model: Linear, state: State, pool: Pool, row: int, work: Workspace) -> None:
     """Takes a document out of the running counts. The steps that it caused stay."""
     evidence = pool.entries[pool.spans[row, 0] : pool.spans[row, 1]]
-    teach(state.teacher, pool.terms, row, pool.lesson_leaves[row], pool.lesson_amounts[row], -1)
+    teach_row(state.teacher, pool, row, -1)
     pool.lesson_amounts[row, 0] = 0
     if len(evidence) and pool.weights[row]:
-        read_row(model, pool.terms, row, state.counters[NODES], work)
+        if state.counters[NODES] > DENSE_NODES:  # for the shortlist
+            read_row(model, pool.terms, row, state.counters[NODES], work)
         active = work.active[: list_leaves(model.tree, evidence, state.counters[NODES], work)]
         answer(model, active, evidence, work.answers)
         count_answers(state.shares, model.is_multi, model.tree, active, evidence, work.answers, -1.0)

@@ -21,9 +21,12 @@ from stream_xml._kernels.likelihood import believe, condition, sigmoid
 from stream_xml._kernels.linear import DENSE_NODES, Weights, score, sum_up
 from stream_xml._kernels.moves import Moves
 from stream_xml._kernels.rows import Lists, SparseRows
+from stream_xml._kernels.scanning import find
 from stream_xml._kernels.shortlist import Proposals, propose, shortlist
 from stream_xml._kernels.tree import ROOT, Tree
 from stream_xml._kernels.vocabulary import Vector, Vocabulary, weigh
+
+_ONE = np.float32(1)
 
 
 class Linear(NamedTuple):
@@ -62,6 +65,7 @@ class Rankings(NamedTuple):
     thresholds: Floats  # what a label must reach to be assigned
     is_familiar: Bools  # whether the document has any feature that the model knows
     precision: float  # what the thresholds aim at; 0 for the best F1
+    least: int  # leaves that a row lists. It has more only if the last of these reaches the threshold
 
 
 @tight_kernel
@@ -132,37 +136,51 @@ def pick_top(active: Ints, probabilities: Floats, leaves: Ints, best: Floats) ->
     last = len(leaves) - 1
     for rank in range(len(leaves)):
         leaves[rank], best[rank] = ROOT, 0
-    filled = 0
-    for place in range(len(active)):
-        if probabilities[place] > best[last]:
-            rank = min(filled, last)
-            while rank > 0 and best[rank - 1] < probabilities[place]:
-                leaves[rank], best[rank] = leaves[rank - 1], best[rank - 1]
-                rank -= 1
-            leaves[rank], best[rank] = active[place], probabilities[place]
-            filled += 1
+    filled, size = 0, len(active)
+    place = find(probabilities, 0, size, -_ONE, best[last], False)
+    while place < size:
+        rank, probability = min(filled, last), probabilities[place]
+        while rank > 0 and best[np.uint64(rank - 1)] < probability:
+            leaves[rank], best[rank] = leaves[np.uint64(rank - 1)], best[np.uint64(rank - 1)]
+            rank -= 1
+        leaves[rank], best[rank] = active[place], probability
+        filled += 1
+        place = find(probabilities, place + 1, size, -_ONE, best[last], False)
 
 
 @tight_kernel
-def report(model: Linear, active: Ints, given: Ints, work: Workspace, out: Rankings, row: int) -> None:
+def threshold_of(model: Linear, precision: float) -> float:
+    if precision:
+        return precision_threshold(model.calibration, precision)
+    return f1_threshold(model.calibration) if model.is_multi else 0.0
+
+
+@tight_kernel
+def report(
+    model: Linear, active: Ints, given: Ints, threshold: float, work: Workspace, out: Rankings, row: int
+) -> None:
     """Writes a row of `out` from `work.belief`, conditioned on the evidence that is `given`."""
     if len(given):
         answer(model, active, given, work.answers)
         condition(model.is_multi, model.tree, active, given, work.answers, work.belief, work.posterior)
-    pick_top(active, work.posterior if len(given) else work.belief, out.leaves[row], out.probabilities[row])
+    chances, leaves, best = (
+        work.posterior if len(given) else work.belief,
+        out.leaves[row],
+        out.probabilities[row],
+    )
+    out.thresholds[row], width = threshold, out.least
+    pick_top(active, chances, leaves[:width], best[:width])
+    if width < len(best) and best[width - 1] >= out.thresholds[row]:
+        pick_top(active, chances, leaves, best)
     out.is_familiar[row] = (work.vector.sizes[0] > 0 and model.taught[0] > 0) or len(given) > 0
-    if out.precision:
-        out.thresholds[row] = precision_threshold(model.calibration, out.precision)
-    else:
-        out.thresholds[row] = f1_threshold(model.calibration) if model.is_multi else 0
 
 
 @tight_kernel
 def rank_rows(model: Linear, terms: SparseRows, given: Lists, work: Workspace, out: Rankings) -> None:
-    nodes = len(model.tree.parent)
+    nodes, threshold = len(model.tree.parent), threshold_of(model, out.precision)
     for row in range(len(terms.starts) - 1):
         evidence = given.items[given.starts[row] : given.starts[row + 1]]
         read_row(model, terms, row, nodes, work)
         active = work.active[: score_leaves(model, evidence, nodes, work)]
         calibrate(model, active, work)
-        report(model, active, evidence, work, out, row)
+        report(model, active, evidence, threshold, work, out, row)

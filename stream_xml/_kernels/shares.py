@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_xml._kernels.answers import NO, YES, Answers, names_any
+from stream_xml._kernels.answers import NO, OPEN, YES, Answers, find_answer, names_any
 from stream_xml._kernels.arrays import Doubles, Floats, Ints
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.rows import COMPLETE
@@ -40,14 +40,16 @@ def count_answers(
     shares: Shares, is_multi: bool, tree: Tree, active: Ints, evidence: Ints, answers: Answers, amount: float
 ) -> None:
     """A negative amount takes back an earlier count."""
-    first, last, is_complete = len(active), -1, evidence[0] == COMPLETE
-    for place in range(len(active)):
-        if answers[place] != NO:
-            first, last = min(first, place), place
-        if is_multi and answers[place] == YES:
-            shares.yes[active[place]] = max(shares.yes[active[place]] + amount, 0)
+    size, is_complete = len(active), evidence[0] == COMPLETE
+    usual = OPEN if is_multi and not is_complete else NO  # which changes no count
+    first = place = find_answer(answers, 0, size, usual, False)
+    last = -1
+    while place < size:
         if is_multi:
-            shares.no[active[place]] += amount * (int(answers[place] == NO) - int(is_complete))
+            leaf = active[place]
+            shares.yes[leaf] = max(shares.yes[leaf] + amount * (answers[place] == YES), 0)
+            shares.no[leaf] += amount * (int(answers[place] == NO) - int(is_complete))
+        last, place = place, find_answer(answers, place + 1, size, usual, False)
     shares.totals[_COMPLETE] += amount * is_complete
     shares.totals[_NAMING] = max(shares.totals[_NAMING] + amount * names_any(evidence), 0)
     shares.totals[COUNTED] += amount

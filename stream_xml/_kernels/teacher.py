@@ -12,6 +12,7 @@ from stream_xml._kernels.arrays import Floats, Ints, Longs
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.keys import DENSE, NUMBER
 from stream_xml._kernels.machine import LANES, add_log_counts, fast_log, prefetch
+from stream_xml._kernels.pool import Pool
 from stream_xml._kernels.rows import SparseRows
 from stream_xml._kernels.vocabulary import Vector
 
@@ -24,6 +25,7 @@ _SHARPNESS = 3.0
 class Teacher(NamedTuple):
     cells: Ints  # laid out as the linear weights are
     sizes: Longs  # by node: the sum of its counts
+    rows: Longs  # one entry: how many of the pool's it has counted. The rest wait until it is asked
 
 
 @tight_kernel
@@ -59,6 +61,20 @@ def teach(teacher: Teacher, terms: SparseRows, row: int, leaves: Ints, amounts: 
                 teacher.cells[np.uint64(_row_of(terms.columns[term]) + leaves[lesson])] += units
                 size += units
         teacher.sizes[leaves[lesson]] += size
+
+
+@tight_kernel
+def teach_row(teacher: Teacher, pool: Pool, row: int, sign: int) -> None:
+    """Enters a retained document's lesson, or takes it out."""
+    if row < teacher.rows[0]:
+        teach(teacher, pool.terms, row, pool.lesson_leaves[row], pool.lesson_amounts[row], sign)
+
+
+@tight_kernel
+def teach_up_to(teacher: Teacher, pool: Pool, rows: int) -> None:
+    while teacher.rows[0] < rows:
+        teacher.rows[0] += 1
+        teach_row(teacher, pool, teacher.rows[0] - 1, 1)
 
 
 @tight_kernel

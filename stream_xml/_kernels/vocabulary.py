@@ -9,8 +9,10 @@ from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.keys import DENSE, NUMBER
 from stream_xml._kernels.machine import fast_log, prefetch
 from stream_xml._kernels.rows import SparseRows
+from stream_xml._kernels.scanning import lowest_bit, marks
 
 _BUCKET = 8  # the slots that a key may take fill one cache line
+_KEYS = 0x5555  # among the marks of a bucket's entries
 _HALVING = 1 << 22  # documents after which all counts halve, so that the frequencies follow the stream
 _LARGEST_NUMBER = np.float32(6)  # bounds the logarithm of a number, in units of its usual size
 
@@ -44,10 +46,8 @@ def _bucket(vocabulary: Vocabulary, key: int) -> int:
 def _find(vocabulary: Vocabulary, key: int) -> int:
     """The key's slot, or -1."""
     first = _bucket(vocabulary, key)
-    for slot in range(first, first + _BUCKET):
-        if vocabulary.slots[np.uint64(2 * slot)] == key:
-            return slot
-    return -1
+    found = marks(vocabulary.slots, 2 * first, key, key) & _KEYS
+    return int(first + (lowest_bit(found) >> 1)) if found else -1
 
 
 @tight_kernel
@@ -57,8 +57,8 @@ def frequency(vocabulary: Vocabulary, key: int) -> int:
 
 
 @tight_kernel
-def _admit(vocabulary: Vocabulary, key: int) -> int:
-    """A slot for a new key. In a full bucket the rarest key is worn down first, so frequent ones stay."""
+def _make_way(vocabulary: Vocabulary, key: int) -> int:
+    """A slot of a full bucket, or -1. The rarest key is worn down first, so frequent ones stay."""
     slots = vocabulary.slots
     rarest = first = _bucket(vocabulary, key)
     for slot in range(first + 1, first + _BUCKET):
@@ -68,27 +68,30 @@ def _admit(vocabulary: Vocabulary, key: int) -> int:
         slots[2 * rarest + 1] -= 1
         return -1
     # Not always the same one of the keys seen once, or each newcomer would only push out the last.
-    for turn in range(_BUCKET if slots[2 * rarest + 1] else 0):
+    for turn in range(_BUCKET):
         slot = first + (key % 61 + turn) % _BUCKET
         if slots[2 * slot + 1] == 1:
             rarest = slot
-    slots[2 * rarest] = key
     slots[2 * rarest + 1] = 0
     return rarest
 
 
 @tight_kernel
 def observe(vocabulary: Vocabulary, terms: SparseRows, row: int) -> None:
-    for term in range(terms.starts[row], terms.starts[row + 1]):
-        key = terms.columns[term]
-        slot = _find(vocabulary, key)
-        if slot < 0:
-            slot = _admit(vocabulary, key)
+    slots, span = vocabulary.slots, slice(terms.starts[row], terms.starts[row + 1])
+    keys, values = terms.columns[span], terms.values[span]
+    for term in range(len(keys)):
+        key = keys[term]
+        first = _bucket(vocabulary, key)
+        # A bucket fills from its start, so a key's own slot comes before any free one.
+        found = (marks(slots, 2 * first, key, key) | marks(slots, 2 * first, 0, 0)) & _KEYS
+        slot = first + (lowest_bit(found) >> 1) if found else _make_way(vocabulary, key)
         if slot >= 0:
-            vocabulary.slots[2 * slot + 1] += 1
+            slots[2 * slot] = key
+            slots[np.uint64(2 * slot + 1)] += 1
             if key & 3 == NUMBER:
-                miss = _log_size(terms.values[term]) - vocabulary.log_scales[slot]
-                vocabulary.log_scales[slot] += miss / np.float32(vocabulary.slots[2 * slot + 1])
+                miss = _log_size(values[term]) - vocabulary.log_scales[slot]
+                vocabulary.log_scales[slot] += miss / np.float32(slots[2 * slot + 1])
     vocabulary.documents[0] += 1
     if vocabulary.documents[0] == _HALVING:
         vocabulary.documents[0] //= 2
@@ -104,24 +107,23 @@ def _log_size(value: np.float32) -> np.float32:
 @tight_kernel
 def weigh(vocabulary: Vocabulary, terms: SparseRows, row: int, vector: Vector) -> None:
     """Unknown features count towards the unit length too, so a document full of them gets weak scores."""
-    start, size = terms.starts[row], terms.starts[row + 1] - terms.starts[row]
-    for term in range(start, start + size):
-        prefetch(vocabulary.slots, 2 * _bucket(vocabulary, terms.columns[term]))
-    known, unknown = 0, size
-    for term in range(start, start + size):
-        key, value = terms.columns[term], terms.values[term]
-        slot = _find(vocabulary, key)
+    span = slice(terms.starts[row], terms.starts[row + 1])
+    keys, values = terms.columns[span], terms.values[span]
+    for term in range(len(keys)):
+        prefetch(vocabulary.slots, 2 * _bucket(vocabulary, keys[term]))
+    known, size = 0, len(keys)
+    for term in range(size):
+        key, value = keys[term], values[term]
+        first = 2 * _bucket(vocabulary, key)
+        found = marks(vocabulary.slots, first, key, key) & _KEYS
+        # Arithmetic in place of branches: whether a word is known cannot be guessed.
+        is_known, entry = int(found != 0), np.uint64(first + (lowest_bit(found) + 1 & 2 * _BUCKET - 1))
         if key & 3 == NUMBER:
-            value = _tame(value, vocabulary.log_scales[slot] if slot >= 0 else _log_size(value))
-        if slot >= 0:
-            place = known
-            known += 1
-        else:
-            unknown -= 1
-            place = unknown
-        vector.keys[place] = key
-        vector.values[place] = value
-        vector.counts[place] = vocabulary.slots[2 * slot + 1] if slot >= 0 else 0
+            value = _tame(value, vocabulary.log_scales[entry >> np.uint64(1)] if found else _log_size(value))
+        place = np.uint64(known + (size - 1 - term & is_known - 1))
+        vector.keys[place], vector.values[place] = key, value
+        vector.counts[place] = vocabulary.slots[entry] & -is_known
+        known += is_known
     _normalize(vector, size, fast_log(np.float32(vocabulary.documents[0] + 1)))
     vector.sizes[0], vector.sizes[1] = known, size
 
@@ -141,7 +143,7 @@ def _normalize(vector: Vector, size: int, log_documents: np.float32) -> None:
         rarity = one + log_documents - fast_log(vector.counts[place] + one)
         is_sparse = vector.keys[place] & 3 != DENSE
         vector.values[place] *= rarity if is_sparse else one
-        squares += vector.values[place] ** 2 if is_sparse else np.float32(0)
+        squares += vector.values[place] * vector.values[place] if is_sparse else np.float32(0)
     scale = one / np.sqrt(squares)
     for place in range(size):
         vector.values[place] *= scale if vector.keys[place] & 3 != DENSE else one

@@ -2,8 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from stream_xml._kernels.arrays import Bytes, Longs
 from stream_xml._kernels.compiler import tight_kernel
+from stream_xml._kernels.machine import CACHE_LINE
+from stream_xml._kernels.scanning import lowest_bit, marks
 
 # Classes of code points
 BREAK = 0
@@ -13,7 +17,7 @@ UNSPACED = 3  # a letter of a script that puts no space between words
 IDEOGRAPH = 4  # unspaced too, and means something by itself
 SYMBOL = 5  # a word by itself, as an emoji is
 
-_PLUS, _HASH = ord("+"), ord("#")
+_PLUS, _HASH, _DOLLAR = ord("+"), ord("#"), ord("$")
 
 
 class Words(NamedTuple):
@@ -25,12 +29,20 @@ class Words(NamedTuple):
 
 @tight_kernel
 def split(text: Bytes, start: int, end: int, classes: Bytes, words: Words) -> int:
-    """Returns the number of words. Text without spaces gives overlapping pairs of characters."""
+    """Returns the number of words. Text without spaces gives overlapping pairs of characters.
+
+    It reads up to CACHE_LINE bytes past the end.
+    """
     count = 0
     previous = -1  # where the last character of this unspaced run starts
     position = start
     while position < end:
         begin = position
+        if text[np.uint64(position)] < 0x80:
+            count, position = _split_plain(text, position, end, words, count)
+            if position > begin:
+                previous = -1
+                continue
         kind, position = _read(text, position, classes)
         if kind == LETTER:
             position = _end_of_word(text, position, end, classes)
@@ -48,9 +60,31 @@ def split(text: Bytes, start: int, end: int, classes: Bytes, words: Words) -> in
 
 
 @tight_kernel
+def _split_plain(text: Bytes, start: int, end: int, words: Words, count: int) -> tuple[int, int]:
+    """The words that end within a cache line of ASCII. Returns the count, and where to go on."""
+    letters = marks(text, start, ord("a"), ord("z")) | marks(text, start, ord("0"), ord("9"))
+    others = marks(text, start, 0x80, 0xFF) | marks(text, start, _HASH, _DOLLAR)
+    plain = min(lowest_bit(others | marks(text, start, _PLUS, _PLUS)), end - start, CACHE_LINE - 1)
+    letters &= (1 << plain) - 1
+    starts, ends = letters & ~(letters << 1), ~letters & letters << 1
+    if start + plain < end:
+        ends &= (1 << plain) - 1  # the last word may go on
+    while ends:
+        count = _emit(words, count, start + lowest_bit(starts), start + lowest_bit(ends))
+        starts, ends = starts & starts - 1, ends & ends - 1
+    return count, start + min(lowest_bit(starts), plain)
+
+
+@tight_kernel
+def lower_ascii(text: Bytes) -> None:
+    for position in range(len(text)):
+        text[position] |= np.uint8(0x20) if ord("A") <= text[position] <= ord("Z") else np.uint8(0)
+
+
+@tight_kernel
 def _emit(words: Words, count: int, start: int, end: int) -> int:
-    words.starts[count] = start
-    words.ends[count] = end
+    words.starts[np.uint64(count)] = start
+    words.ends[np.uint64(count)] = end
     return count + 1
 
 

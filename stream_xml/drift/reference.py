@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Doubles, Floats, Ints, Longs
 from stream_xml._kernels.drift.reference import CLASSES, ROWS, classify, fit, share_evidence
+from stream_xml._kernels.machine import aligned_zeros
 from stream_xml._kernels.rows import SparseRows
 from stream_xml._kernels.tree import ROOT, Tree
 from stream_xml.branches import top_branches
@@ -50,7 +51,7 @@ class Reference:
         nodes = np.append(ROOT, names[largest[counts[largest] >= _LEAST_EXAMPLES]]).astype(np.int32)
         if len(nodes) < 3:
             return None
-        weights = np.zeros((ROWS, CLASSES), np.float32)
+        weights = aligned_zeros(ROWS * CLASSES).reshape(ROWS, CLASSES)
         fit(terms, rows, (groups[:, None] == nodes).argmax(axis=1), len(nodes), weights)
         return cls(nodes, weights, tree)
 

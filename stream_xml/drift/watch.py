@@ -58,8 +58,10 @@ class Watch:
         return own | (self.reference.scores if self.reference else {})
 
     def see(self, trainer: Trainer, documents: Sequence[Event], first_row: int, repeats: list[int]) -> None:
-        """The trainer has just added the documents to its arrays. `repeats` are places among them."""
-        rows = np.delete(np.arange(len(documents)), repeats) if repeats else np.arange(len(documents))
+        """The trainer has just added the documents to its arrays. `repeats` are rows among them."""
+        rows = np.arange(len(documents))
+        if repeats:
+            rows = np.delete(rows, np.subtract(repeats, first_row))
         if isinstance(trainer, ClassificationTrainer):
             terms, rows = trainer.rows.pool.terms, first_row + rows
         else:

@@ -1,15 +1,16 @@
 """What the two estimators share: a learner, and the mapping of Python values to its labels."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from river import base
 
 from stream_xml.codec import EventDecoder
 from stream_xml.errors import EventError, SnapshotError, UsageError
-from stream_xml.estimators.inputs import Features, as_labels, content_of
+from stream_xml.estimators.driver import Driver
+from stream_xml.estimators.inputs import Features, as_labels, content_of, is_plain_text
 from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.model import SETTINGS
@@ -17,12 +18,17 @@ from stream_xml.predictions import Prediction, Request
 from stream_xml.prior import Prior
 from stream_xml.readers.prior import read_prior
 from stream_xml.readers.taxonomy import read_taxonomy
+from stream_xml.schema import MAX_NAME_LENGTH
 from stream_xml.settings import REGULARIZERS, Settings, Task
 from stream_xml.snapshots import Store, StoreError, Writer, live_learner
+from stream_xml.snapshots.manifest import FORMAT
 from stream_xml.snapshots.packing import pack, unpack
+from stream_xml.tasks.classification.predictor import ClassificationPredictor
 from stream_xml.taxonomy import SEPARATOR, Taxonomy
 
 File = str | PathLike[str]
+_PARAMETERS = ("taxonomy", "prior", "replay", "regularizers", "precision", "text", "seed")
+_MOST_PLAIN_LABELS = 100
 
 
 class Estimator(base.Estimator):
@@ -31,6 +37,7 @@ class Estimator(base.Estimator):
     def __init__(
         self,
         taxonomy: File | Sequence[str] | None = None,
+        *,
         prior: File | Mapping[Any, float] | None = None,
         replay: int = Settings().replay,
         regularizers: Sequence[str] | None = None,
@@ -41,7 +48,9 @@ class Estimator(base.Estimator):
         self.taxonomy = taxonomy
         self.prior = prior
         self.replay = replay
-        self.regularizers = regularizers
+        self.regularizers = (
+            list(regularizers) if isinstance(regularizers, tuple) else regularizers
+        )  # for river
         self.precision = precision
         self.text = text
         self.seed = seed
@@ -51,7 +60,7 @@ class Estimator(base.Estimator):
             raise UsageError(f'regularizers is a list, such as ["ldr", "er"], not "{regularizers}".')
         chosen: Any = REGULARIZERS if regularizers is None else tuple(regularizers)
         settings = Settings(task=self._task, seed=seed, replay=replay, regularizers=chosen, scorer="linear")
-        self._learner = Learner(settings, _taxonomy_of(taxonomy), _prior_of(prior))
+        self._driver = Driver(Learner(settings, _taxonomy_of(taxonomy), _prior_of(prior)))
         self._values: dict[str, Hashable] = {}  # labels that were not given as strings
         self._decoder = EventDecoder()
 
@@ -60,10 +69,11 @@ class Estimator(base.Estimator):
         store = Store(str(folder))
         if live_learner(store):
             raise StoreError(f"{folder} has a running learner. Stop it, or save to another folder.")
+        if earlier := store.load(model_only=True):
+            self._check_task(earlier.parts[SETTINGS]["task"], folder)
         with Writer(store) as writer:
-            if earlier := writer.load():
-                self._check_task(earlier.parts[SETTINGS]["task"], folder)
-            writer.publish(self._learner.to_parts(), earlier.state if earlier else None)
+            earlier = writer.load()
+            writer.publish(self._driver.learner().to_parts(), earlier.state if earlier else None)
 
     @classmethod
     def load(cls, folder: File, *, precision: float | None = None, text: str | None = "text") -> Self:
@@ -74,8 +84,11 @@ class Estimator(base.Estimator):
         learner = Learner.from_parts(snapshot.parts)
         settings = learner.model.settings
         cls._check_task(settings.task, folder)
-        estimator = cls(None, None, settings.replay, settings.regularizers, precision, text, settings.seed)
-        estimator._learner = learner
+        learned: dict[str, Any] = {
+            name: getattr(settings, name) for name in ("replay", "regularizers", "seed")
+        }
+        estimator = cls(precision=precision, text=text, **learned)
+        estimator._driver = Driver(learner)
         return estimator
 
     @classmethod
@@ -85,17 +98,30 @@ class Estimator(base.Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """The learner goes in the snapshots' format, which is small and which later releases read."""
-        parts = {name: pack(part) for name, part in self._learner.to_parts().items()}
-        return {**vars(self), "_learner": parts, "_decoder": None}
+        parts = {name: pack(part) for name, part in self._driver.learner().to_parts().items()}
+        parameters = {name: getattr(self, name) for name in _PARAMETERS}
+        return {"format": FORMAT, "parameters": parameters, "values": self._values, "parts": parts}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        learner = Learner.from_parts({name: unpack(data) for name, data in state["_learner"].items()})
-        vars(self).update(state, _learner=learner, _decoder=EventDecoder())
+        if state["format"] > FORMAT:
+            raise SnapshotError(
+                f"The pickle has format {state['format']}, and this release reads up to {FORMAT}."
+            )
+        Estimator.__init__(self)  # without the taxonomy and the prior, whose files may be gone
+        vars(self).update(state["parameters"], _values=state["values"])
+        self._driver = Driver(
+            Learner.from_parts({name: unpack(data) for name, data in state["parts"].items()})
+        )
 
     def _event(self, x: Features, complete: bool = False, weight: float = 1.0, **evidence: Any) -> Event:
         fields = {name: list(map(self._name, as_labels(labels))) or None for name, labels in evidence.items()}
         return self._decoder.convert(
-            {**content_of(x, self.text), **fields, "complete": complete, "weight": float(weight)}
+            {
+                **content_of(x, self.text),
+                **fields,
+                "complete": complete,
+                "weight": None if weight == 1 else float(weight),
+            }
         )
 
     def _name(self, label: Hashable) -> str:
@@ -107,6 +133,25 @@ class Estimator(base.Estimator):
     def _value(self, name: str) -> Any:
         return self._values.get(name, name)
 
+    def _learn_text(self, x: Features, y: Any, complete: bool = False) -> bool:
+        """The quick way, for a text whose labels are known strings. Returns whether it could be taken."""
+        if type(y) is list:
+            is_plain, y = len(y) <= _MOST_PLAIN_LABELS and all(type(label) is str for label in y), y.copy()
+        else:
+            is_plain = y is None or type(y) is str
+        return (
+            is_plain
+            and is_plain_text(x)
+            and self._driver.learn_later(Event(text=x, labels=y, complete=complete))
+        )
+
+    def _assign_text(self, x: Features) -> list[str] | None:
+        """The quick way to the assigned labels, where there is one."""
+        model = self._driver.model()
+        if self.precision or model.settings.encoder or not is_plain_text(x):
+            return None
+        return cast("ClassificationPredictor", model.predictor).assign(x)
+
     def _learn(self, rows: Sequence[tuple[Any, Any]], read: Callable[[Any, Any], Event]) -> None:
         """Learns every row that it can, and then raises the error of the first that it could not."""
         events, errors = {}, {}
@@ -115,7 +160,7 @@ class Estimator(base.Estimator):
                 events[place] = read(*row)
             except EventError as error:
                 errors[place] = error
-        errors |= dict(self._learner.process(list(events.values()), list(events)).rejections)
+        errors |= dict(self._driver.learn(list(events.values()), list(events)))
         if errors:
             raise _placed(errors[min(errors)], min(errors), len(rows))
 
@@ -126,10 +171,9 @@ class Estimator(base.Estimator):
                 events.append(self._decoder.convert(content_of(x, self.text)))
             except EventError as error:
                 raise _placed(error, place, len(documents)) from None
-        request = Request(
-            top_k=len(self._learner.model.taxonomy) if every_label else 1, precision=self.precision
-        )
-        for place, answer in enumerate(self._learner.model.predict(events, request)):
+        model = self._driver.model()
+        request = Request(top_k=len(model.taxonomy) if every_label else 1, precision=self.precision)
+        for place, answer in enumerate(model.predict(events, request)):
             if isinstance(answer, EventError):
                 raise _placed(answer, place, len(documents))
             predictions.append(answer)
@@ -148,6 +192,7 @@ def _taxonomy_of(given: File | Sequence[str] | None) -> Taxonomy | None:
     paths = [[name.strip() for name in str(path).split(SEPARATOR)] for path in given]
     if unfit := next((path for path in paths if not all(path)), None):
         raise UsageError(f'The path "{SEPARATOR.join(unfit)}" has an empty name.')
+    _check_names(name for path in paths for name in path)
     return Taxonomy(paths)
 
 
@@ -159,4 +204,13 @@ def _prior_of(given: File | Mapping[Any, float] | None) -> Prior | None:
     for label, share in given.items():
         if not 0 <= share <= 1:
             raise UsageError(f'The share of "{label}" must be between 0 and 1, not {share}.')
+    _check_names(map(str, given))
     return Prior({str(label): float(share) for label, share in given.items()})
+
+
+def _check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if not (0 < len(name) <= MAX_NAME_LENGTH and is_plain_text(name)):
+            raise UsageError(
+                f"A label is valid Unicode of 1 to {MAX_NAME_LENGTH:,} characters, and {name[:40]!r} is not."
+            )

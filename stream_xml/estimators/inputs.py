@@ -1,14 +1,22 @@
 """From what river and pandas users hold to what an event's fields hold, and back."""
 
 import math
+import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from stream_xml.errors import UsageError
+from stream_xml.schema import MAX_EVENT_BYTES
 
 Features = str | Mapping[Any, Any]
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def is_plain_text(x: Any) -> TypeGuard[str]:
+    """Whether it is a text that no check of an event could refuse."""
+    return type(x) is str and len(x) < MAX_EVENT_BYTES // 8 and (x.isascii() or not _SURROGATE.search(x))
 
 
 def content_of(x: Features, text_key: str | None) -> dict[str, Any]:
@@ -57,7 +65,11 @@ def rows_of(table: Iterable[Any]) -> list[Any]:
         raise TypeError("A batch is a list, a series or a data frame of documents, not one document.")
     if not hasattr(table, "columns"):
         return list(table)
-    rows = table.to_dict("records")  # type: ignore[attr-defined]
+    frame: Any = table
+    if hasattr(frame, "iloc"):
+        rows = frame.to_dict("records")
+    else:
+        rows = frame.to_pylist() if hasattr(frame, "to_pylist") else frame.to_dicts()  # Arrow, or Polars
     return [{name: value for name, value in row.items() if not is_missing(value)} for row in rows]
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from river import base
 
+from stream_xml._kernels.linear import DENSE_NODES
+from stream_xml._kernels.tree import Tree
 from stream_xml.errors import UsageError
 from stream_xml.estimators.estimator import Estimator
 from stream_xml.estimators.inputs import Features, as_labels, is_missing, paired, rows_of, shaped_like
@@ -28,6 +30,7 @@ class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
     """
 
     _task = "multi"
+    _noes: tuple[Tree | None, dict[Any, bool]] = (None, {})  # for each of the tree's leaves
 
     def learn_one(
         self,
@@ -40,11 +43,22 @@ class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
         w: float = 1.0,
     ) -> None:
         """`y` maps labels to True or False, or lists true ones. Others are unknown unless `complete`."""
+        is_plain = not_labels is None and candidates is None and w == 1 and type(complete) is bool
+        if is_plain and self._learn_text(x, y, complete):
+            return
         read = partial(self._answered, fails=not_labels, candidates=candidates, complete=complete, weight=w)
         self._learn([(x, y)], read)
 
     def predict_one(self, x: Features, **_: Any) -> dict[Any, bool]:
-        return self._decisions([x])[0]
+        assigned, taxonomy = self._assign_text(x), self._driver.model().taxonomy
+        if assigned is None or len(taxonomy) > DENSE_NODES:  # then only a shortlist is ranked
+            return self._decisions([x])[0]
+        if self._noes[0] is not taxonomy.tree():
+            self._noes = (
+                taxonomy.tree(),
+                dict.fromkeys(map(self._value, taxonomy.labels(taxonomy.tree().leaves)), False),
+            )
+        return self._noes[1] | dict.fromkeys(map(self._value, assigned), True)
 
     def predict_proba_one(self, x: Features, **_: Any) -> dict[Any, dict[bool, float]]:
         return {label: {False: 1 - score, True: score} for label, score in self._scores([x])[0].items()}

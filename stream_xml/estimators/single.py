@@ -50,12 +50,17 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         self, x: Features, y: Any = None, *, not_labels: Any = None, candidates: Any = None, w: float = 1.0
     ) -> None:
         """`x` is a text or a dict of features. `y` is any node of the taxonomy, or None if unknown."""
+        if not_labels is None and candidates is None and w == 1 and self._learn_text(x, y):
+            return
         others = {"weight": w, "not_labels": not_labels, "candidates": candidates}
         self._learn([(x, y)], lambda x, y: self._event(x, labels=y, **others))
 
     def predict_one(self, x: Features, **_: Any) -> Any:
         """None when the model abstains."""
-        return self.predict_many([x])[0]
+        assigned = self._assign_text(x)
+        if assigned is None:
+            return self.predict_many([x])[0]
+        return self._value(assigned[0]) if assigned else None
 
     def predict_proba_one(self, x: Features, **_: Any) -> dict[Any, float]:
         return self._probabilities([x])[0]

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Set
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from stream_xml._kernels.arrays import Longs
 from stream_xml.errors import EventError
@@ -20,13 +21,17 @@ from stream_xml.taxonomy import Taxonomy
 Entries = tuple[int, ...]
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True, array_like=True, gc=False):
     """What one event said about a document."""
 
     entries: Entries
     source: str | None
     time: float | None
     weight: float | None
+
+    @property
+    def claim(self) -> tuple[Entries, str | None]:
+        return self.entries, self.source
 
 
 class Predictor(ABC):
@@ -63,6 +68,10 @@ class Trainer(ABC):
 
         Adds new labels to the taxonomy. Raises EventError, having changed nothing, if either is unfit.
         """
+
+    def read_plain(self, document: Event) -> Entries | None:
+        """What `read` and then `merge` would give, if that is quick, changes nothing and cannot fail."""
+        return None
 
     @abstractmethod
     def merge(self, answers: Sequence[Answer], document: Event) -> Entries:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from stream_xml._kernels.words import Words, split
+from stream_xml.features import joined
 from stream_xml.scripts import character_classes
 
 CLASSES = character_classes(ascii_only=False)
@@ -16,7 +17,7 @@ def words_of(text):
     """From the middle of a buffer, as in a batch."""
     data = f"x{text}+x".encode()
     words = Words(*np.empty((2, len(data)), np.int64))
-    count = split(np.frombuffer(bytearray(data), np.uint8), 1, len(data) - 2, CLASSES, words)
+    count = split(joined([data]).data, 1, len(data) - 2, CLASSES, words)
     return [data[words.starts[word] : words.ends[word]].decode() for word in range(count)]
 
 
@@ -37,6 +38,16 @@ def test_it_agrees_with_its_twin_on_any_mixture():
     draw = random.Random(0)
     for _ in range(3000):
         text = "".join(draw.choices("ab1 .\n+#$éкकि\u0301กัあ料理😀𝒳", k=draw.randrange(12)))
+        assert words_of(text) == twin(text), text
+
+
+def test_it_agrees_with_its_twin_across_cache_lines_of_ascii():
+    draw, every = random.Random(0), [chr(point) for point in range(128) if not chr(point).isupper()]
+    pieces = ["word", "a" * 62, "z9" * 40, " ", "c++", "é", "東", *every]
+    for _ in range(1000):
+        text = "".join(
+            draw.choices(pieces, [60, 3, 2, 60, 2, 2, 2, *[0.3] * len(every)], k=draw.randrange(60))
+        )
         assert words_of(text) == twin(text), text
 
 

@@ -50,7 +50,7 @@ def weigh_trials(sums: Sums, trials: Trials, first: int) -> int:
         if sums.last[slot] == document:
             continue  # answers on one document are not independent
         usual, score = sums.usual[trials.strata[place]], trials.scores[place]
-        alike, record = usual[min(int(score * BINS), BINS - 1)], sums.records[slot]
+        alike, record = usual[int(min(score * BINS, BINS - 1)) if score > 0 else 0], sums.records[slot]
         by_score = (alike[0] + 10 * (1 - score) + 1) / (alike[1] + 11)
         expected = by_score * max((record[0] + 5) / (record[1] + 5), 1.0)
         if usual[BINS, 1] >= _ENOUGH:

@@ -6,9 +6,12 @@ from stream_xml._kernels.arrays import Doubles, Floats, Longs
 from stream_xml._kernels.compiler import kernel, tight_kernel
 from stream_xml._kernels.drift.words import OPENING, divergence
 from stream_xml._kernels.keys import PHRASE
+from stream_xml._kernels.lanes import LANES, exp, larger, largest, load, store, total
 from stream_xml._kernels.rows import SparseRows
+from stream_xml._kernels.scanning import find
 
-ROWS, CLASSES = 1 << 15, 32
+ROWS, CLASSES = 1 << 15, 2 * LANES
+_UNUSED = np.repeat(np.array([0, -1e30], np.float32), CLASSES)
 _RATE, _EPOCHS = 2.0, 2
 
 
@@ -22,12 +25,13 @@ def fit(terms: SparseRows, rows: Longs, classes: Longs, count: int, weights: Flo
             size = _read(terms, row, cells, values)
             _predict(weights, count, cells[:size], values, chances)
             chances[classes[place]] -= 1
+            miss = chances[classes[place]]
             for word in range(size):
-                cell = cells[word]
-                squares[cell] += (chances[classes[place]] * values[word]) ** 2
+                cell, slope = np.uint64(cells[word]), miss * values[word]
+                squares[cell] += slope * slope
                 step = np.float32(_RATE) * values[word] / np.sqrt(squares[cell])
-                for column in range(CLASSES):
-                    weights[cell, column] -= step * chances[column]
+                for column in range(0, count, LANES):
+                    store(weights, cell, column, load(weights, cell, column) - load(chances, column) * step)
 
 
 @kernel
@@ -37,8 +41,8 @@ def classify(terms: SparseRows, rows: Longs, count: int, weights: Floats) -> tup
     chances, (cells, values) = np.empty(CLASSES, np.float32), _room()
     for place, row in enumerate(rows):
         _predict(weights, count, cells[: _read(terms, row, cells, values)], values, chances)
-        classes[place] = chances.argmax()
-        confidences[place] = chances[classes[place]]
+        best = confidences[place] = largest(larger(load(chances, 0), load(chances, LANES)))
+        classes[place] = find(chances, 0, count - 1, best, best, True)
     return classes, confidences
 
 
@@ -68,13 +72,14 @@ def _room() -> tuple[Longs, Floats]:
 @tight_kernel
 def _read(terms: SparseRows, row: int, cells: Longs, values: Floats) -> int:
     """Of unit length. Returns the size."""
-    size, squares = 0, np.float32(1e-12)
-    for term in range(terms.starts[row], min(terms.starts[row + 1], terms.starts[row] + OPENING)):
-        cells[size] = terms.columns[term] >> 2 & ROWS - 1
-        values[size] = min(max(terms.values[term], np.float32(-1)), np.float32(1))
-        size += terms.columns[term] & 3 != PHRASE
+    span = slice(terms.starts[row], terms.starts[row + 1])
+    keys, counts, size, squares = terms.columns[span], terms.values[span], 0, np.float32(1e-12)
+    for term in range(min(len(keys), OPENING)):
+        cells[np.uint64(size)], values[np.uint64(size)] = keys[term] >> 2 & ROWS - 1, counts[term]
+        size += keys[term] & 3 != PHRASE
     for word in range(size):
-        squares += values[word] ** 2
+        values[word] = min(max(values[word], np.float32(-1)), np.float32(1))
+        squares += values[word] * values[word]
     for word in range(size):
         values[word] /= np.sqrt(squares)
     return size
@@ -82,17 +87,13 @@ def _read(terms: SparseRows, row: int, cells: Longs, values: Floats) -> int:
 
 @tight_kernel
 def _predict(weights: Floats, count: int, cells: Longs, values: Floats, chances: Floats) -> None:
-    for column in range(CLASSES):
-        chances[column] = 0
+    """The classes past `count` get 0."""
+    low, high = load(_UNUSED, CLASSES - count), load(_UNUSED, CLASSES - count + LANES)
     for word in range(len(cells)):
-        row, value = weights[cells[word]], values[word]
-        for column in range(len(row)):
-            chances[column] += value * row[column]
-    best, total = chances[0], np.float32(0)
-    for column in range(count):
-        best = max(best, chances[column])
-    for column in range(count):
-        chances[column] = np.exp(chances[column] - best)
-        total += chances[column]
-    for column in range(count):
-        chances[column] /= total
+        low += load(weights, cells[word], 0) * values[word]
+    for word in range(len(cells) if count > LANES else 0):
+        high += load(weights, cells[word], LANES) * values[word]
+    best = largest(larger(low, high))
+    low, high = exp(low - best), exp(high - best)
+    store(chances, 0, low / total(low + high))
+    store(chances, LANES, high / total(low + high))

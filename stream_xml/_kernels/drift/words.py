@@ -6,6 +6,7 @@ from stream_xml._kernels.arrays import Floats, Longs
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.keys import NUMBER, WORD
 from stream_xml._kernels.rows import SparseRows
+from stream_xml._kernels.scanning import find
 
 BUCKETS = 1 << 16
 OPENING = 192  # terms of a document that are looked at: some 64 words, with their pairs and stems
@@ -15,9 +16,9 @@ OPENING = 192  # terms of a document that are looked at: some 64 words, with the
 def count_words(terms: SparseRows, rows: Longs, counts: Floats) -> None:
     """Named features count as words."""
     for row in rows:
-        for term in range(terms.starts[row], min(terms.starts[row + 1], terms.starts[row] + OPENING)):
-            key = terms.columns[term]
-            counts[key >> 2 & BUCKETS - 1] += key & 3 == WORD or key & 3 == NUMBER
+        for key in terms.columns[terms.starts[row] : min(terms.starts[row + 1], terms.starts[row] + OPENING)]:
+            is_counted = (key & 3 == WORD) | (key & 3 == NUMBER)
+            counts[np.uint64(key >> 2 & BUCKETS - 1)] += np.float32(is_counted)
 
 
 @tight_kernel
@@ -40,14 +41,19 @@ def compare_words(counts: Floats, documents: Floats, least: float, evidence: Flo
     The first row of `counts` is the usual, and the other two are recent. `evidence` is by bucket.
     """
     of_usual, of_recent = float(documents[0]), float(documents[1] + documents[2])
-    scale, moved, whole = np.float32(of_recent / of_usual), 0.0, 1e-9
-    for bucket in range(BUCKETS):
-        recent, expected = counts[1, bucket] + counts[2, bucket], counts[0, bucket] * scale
+    scale, usual, earlier, latest = np.float32(of_recent / of_usual), counts[0], counts[1], counts[2]
+    moved, whole = 0.0, np.float32(1e-9)
+    for each in range(BUCKETS):
+        recent, expected = earlier[each] + latest[each], usual[each] * scale
         whole += recent + expected
-        evidence[bucket] = 0
-        if abs(recent - expected) > max(np.float32(10), np.float32(0.5) * min(recent, expected)):
-            nats = divergence(float(recent), of_recent, float(counts[0, bucket]), of_usual)
-            if nats > least:
-                evidence[bucket] = nats
-                moved += abs(recent - expected)
-    return moved / whole
+        gap = abs(recent - expected)
+        evidence[each] = (
+            gap if (gap > 10) & ((gap + gap > recent) | (gap + gap > expected)) else np.float32(0)
+        )
+    bucket = find(evidence, 0, BUCKETS, np.float32(0), np.float32(0), False)
+    while bucket < BUCKETS:
+        nats = divergence(float(earlier[bucket] + latest[bucket]), of_recent, float(usual[bucket]), of_usual)
+        moved += evidence[bucket] * (nats > least)
+        evidence[bucket] = nats * (nats > least)
+        bucket = find(evidence, bucket + 1, BUCKETS, np.float32(0), np.float32(0), False)
+    return float(moved / whole)

@@ -1,9 +1,12 @@
 """From ranked probabilities to predictions."""
 
 from collections.abc import Sequence
+from itertools import pairwise, repeat
+from typing import TypeVar
 
 import numpy as np
 
+from stream_xml._kernels.arrays import Bools
 from stream_xml._kernels.ranking import Rankings
 from stream_xml._kernels.tree import ROOT
 from stream_xml.events import Event
@@ -11,10 +14,12 @@ from stream_xml.predictions import Prediction, Request, ScoredLabel
 from stream_xml.taxonomy import Taxonomy
 
 MOST_ASSIGNED = 64  # also how many leaves an ancestor's probability is summed over
+Item = TypeVar("Item")
 
 
-def empty_rankings(documents: int, request: Request, is_multi: bool, leaves: int, least: int) -> Rankings:
-    width = max(request.top_k, MOST_ASSIGNED if is_multi or request.precision else least)
+def empty_rankings(documents: int, request: Request, is_multi: bool, leaves: int, blended: int) -> Rankings:
+    """`blended` is how many leaves a blend needs, if there is one."""
+    width = max(request.top_k, MOST_ASSIGNED if is_multi or request.precision else blended)
     shape = documents, max(min(width, leaves), 1)
     return Rankings(
         np.zeros(shape, np.int32),
@@ -22,31 +27,34 @@ def empty_rankings(documents: int, request: Request, is_multi: bool, leaves: int
         np.zeros(documents, np.float32),
         np.zeros(documents, np.bool_),
         float(request.precision or 0),
+        shape[1] if blended or request.precision else min(max(request.top_k, 1), shape[1]),
     )
 
 
 def decide(
     events: Sequence[Event], rankings: Rankings, taxonomy: Taxonomy, is_multi: bool, top_k: int, version: str
 ) -> list[Prediction]:
+    most = MOST_ASSIGNED if is_multi else 1
     is_listed = rankings.leaves != ROOT
-    reaching = (is_listed & (rankings.probabilities >= rankings.thresholds[:, None])).sum(axis=1)
-    counts = (np.minimum(reaching, MOST_ASSIGNED if is_multi else 1) * rankings.is_familiar).tolist()
-    shown = max(top_k, *counts, 0)
-    nodes = rankings.leaves[:, :shown]
-    names = {node: taxonomy.label(node) for node in np.unique(nodes).tolist() if node != ROOT}
-    scores = rankings.probabilities[:, :top_k].astype(np.float64).round(6).tolist()
-    predictions = []
-    for event, leaves, best, count in zip(events, nodes.tolist(), scores, counts, strict=True):
-        labels = [names[leaf] for leaf in leaves if leaf]
-        predictions.append(
-            Prediction(event.id, list(map(ScoredLabel, labels, best)), labels[:count], version)
-        )
+    is_assigned = is_listed[:, :most] & (rankings.probabilities[:, :most] >= rankings.thresholds[:, None])
+    is_assigned &= rankings.is_familiar[:, None]
+    is_shown = is_listed[:, :top_k]
+    names = taxonomy.labels(rankings.leaves[:, :top_k][is_shown])
+    scores = rankings.probabilities[:, :top_k][is_shown].astype(np.float64).round(6).tolist()
+    labels = _by_row(list(map(ScoredLabel, names, scores)), is_shown)
+    assigned = _by_row(taxonomy.labels(rankings.leaves[:, :most][is_assigned]), is_assigned)
+    predictions = list(map(Prediction, [event.id for event in events], labels, assigned, repeat(version)))
     if rankings.precision and not taxonomy.is_flat:
         for row in np.flatnonzero(rankings.is_familiar).tolist():
             predictions[row].assigned = list(
                 map(taxonomy.label, _back_off(rankings, row, taxonomy, is_multi))
             )
     return predictions
+
+
+def _by_row(items: list[Item], cells: Bools) -> list[list[Item]]:
+    """The items are those of the true cells."""
+    return [items[start:end] for start, end in pairwise([0, *cells.sum(axis=1).cumsum().tolist()])]
 
 
 def _back_off(rankings: Rankings, row: int, taxonomy: Taxonomy, is_multi: bool) -> list[int]:

@@ -9,7 +9,7 @@ from stream_xml._kernels.closing import close_up
 from stream_xml._kernels.pool import Pool
 from stream_xml._kernels.rows import HOLDS, OR, Lists, SparseRows
 from stream_xml.events import Event
-from stream_xml.features import longest_row, terms_of
+from stream_xml.features import Content
 from stream_xml.parts import Part
 from stream_xml.storage import COUNTS, gathered, require, stored, with_room
 
@@ -35,19 +35,20 @@ class Rows:
         )
 
     def append(self, documents: Sequence[Event], entries: Ints) -> None:
-        new, pool, count = terms_of(documents), self.pool, self.count + len(documents)
-        start, entry_count = int(pool.terms.starts[self.count]), self.entry_count + len(entries)
-        end = start + len(new.columns)
+        content, pool, count = Content(documents), self.pool, self.count + len(documents)
+        end, entry_count = (
+            int(pool.terms.starts[self.count]) + content.most_terms,
+            self.entry_count + len(entries),
+        )
         if (
             count >= len(pool.terms.starts)
             or end > len(pool.terms.columns)
             or entry_count > len(pool.entries)
         ):
             pool = self.pool = self._with_room(count, end, entry_count)
-        pool.terms.starts[self.count : count + 1] = start + new.starts
-        pool.terms.columns[start:end], pool.terms.values[start:end] = new.columns, new.values
+        self.longest = max(self.longest, content.extract(pool.terms, self.count))
         pool.entries[self.entry_count : entry_count] = entries
-        self.count, self.entry_count, self.longest = count, entry_count, max(self.longest, longest_row(new))
+        self.count, self.entry_count = count, entry_count
 
     def evidence(self, rows: Longs) -> Lists:
         starts, places = gathered(*self.pool.spans[rows].T)

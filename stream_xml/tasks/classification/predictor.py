@@ -19,6 +19,8 @@ from stream_xml.rebuild.blend import WIDTH
 from stream_xml.settings import Settings
 from stream_xml.storage import COUNTS, Count, require, stored_like
 from stream_xml.tasks.classification.decisions import decide, empty_rankings
+from stream_xml.tasks.classification.desk import assign_text
+from stream_xml.tasks.classification.holding import Holder
 from stream_xml.tasks.classification.reading import Reader
 from stream_xml.tasks.classification.weights import (
     empty_weights,
@@ -27,7 +29,7 @@ from stream_xml.tasks.classification.weights import (
     weights_to_part,
 )
 from stream_xml.tasks.classification.workspace import workspace
-from stream_xml.tasks.task import Predictor
+from stream_xml.tasks.task import Entries, Predictor
 from stream_xml.taxonomy import Taxonomy
 
 
@@ -41,6 +43,8 @@ class ClassificationPredictor(Predictor):
         self.taught = np.zeros(1, np.int64)
         self.dimensions = 0  # of `vector`, once one has come
         self._reader = Reader(taxonomy, self.is_multi)
+        self._linear: Linear | None = None
+        self._holder = Holder[Linear]()
         if part is not None:
             self._restore(part)
 
@@ -48,15 +52,17 @@ class ClassificationPredictor(Predictor):
         self, events: Sequence[Event], request: Request, version: str
     ) -> list[Prediction | EventError]:
         errors: dict[int, EventError] = {}
-        given = []
+        given: list[Entries] = []
         for place, event in enumerate(events):
-            try:
-                self.check(event)
-                given.append(self._reader.read(event) if request.conditioned else ())
-            except EventError as error:
-                errors[place] = error
+            if request.conditioned or event.text is None or event.vector:
+                try:
+                    self.check(event)
+                    given += [self._reader.read(event)] if request.conditioned else []
+                except EventError as error:
+                    errors[place] = error
         fit = [event for place, event in enumerate(events) if place not in errors] if errors else events
-        evidence = Lists(np.cumsum([0, *map(len, given)]), np.fromiter(chain.from_iterable(given), np.int32))
+        starts = np.cumsum([0, *map(len, given)]) if given else np.zeros(len(fit) + 1, np.int64)
+        evidence = Lists(starts, np.fromiter(chain.from_iterable(given), np.int32))
         answers: list[Prediction | EventError] = [
             *self.decide(fit, self.rank(fit, evidence, request), request, version)
         ]
@@ -81,7 +87,7 @@ class ClassificationPredictor(Predictor):
 
     def empty_rankings(self, documents: int, request: Request) -> Rankings:
         leaves = len(self.taxonomy.tree().leaves)
-        return empty_rankings(documents, request, self.is_multi, leaves, WIDTH if self.blend else 1)
+        return empty_rankings(documents, request, self.is_multi, leaves, WIDTH if self.blend else 0)
 
     def decide(
         self, events: Sequence[Event], rankings: Rankings, request: Request, version: str
@@ -93,11 +99,18 @@ class ClassificationPredictor(Predictor):
             rankings = self.blend.apply(rankings, documents, self.taxonomy.tree(), not self.is_multi, given)
         return decide(events, rankings, self.taxonomy, self.is_multi, request.top_k, version)
 
+    def assign(self, text: str) -> list[str] | None:
+        """What a plain request would assign. None with a blend, or for a long text."""
+        leaves = None if self.blend else assign_text(self.linear(), text)
+        return None if leaves is None else list(map(self.taxonomy.label, leaves))
+
     def linear(self) -> Linear:
-        self.weights = roomy_weights(self.weights, len(self.taxonomy))
-        return Linear(
-            self.is_multi, self.taxonomy.tree(), self.vocabulary, self.weights, self.calibration, self.taught
-        )
+        linear, tree = self._linear, self.taxonomy.tree()
+        if linear is None or linear.tree is not tree:
+            self.weights = roomy_weights(self.weights, len(self.taxonomy))
+            linear = Linear(self.is_multi, tree, self.vocabulary, self.weights, self.calibration, self.taught)
+            self._linear = linear
+        return self._holder(linear)
 
     def to_part(self) -> Part:
         def arrays(group: str, own: Vocabulary | Calibration) -> Part:
@@ -115,7 +128,9 @@ class ClassificationPredictor(Predictor):
         def arrays(group: str, like: Vocabulary | Calibration) -> list[np.ndarray]:
             return [stored_like(part, f"{group}.{name}", array) for name, array in like._asdict().items()]
 
-        self.vocabulary = Vocabulary(*arrays("vocabulary", self.vocabulary))
+        slots, *others = arrays("vocabulary", self.vocabulary)
+        self.vocabulary.slots[:] = slots  # in place, since its buckets lie on cache lines
+        self.vocabulary = Vocabulary(self.vocabulary.slots, *others)
         counts = self.vocabulary.slots[1::2]  # they set the width of a feature's window in the index
         require(min(counts.min(), self.vocabulary.documents[0]) >= 0, "vocabulary has a negative count")
         self.calibration = Calibration(*arrays("calibration", self.calibration))

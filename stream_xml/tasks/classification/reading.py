@@ -2,7 +2,7 @@
 
 import logging
 
-from stream_xml._kernels.rows import HOLDS
+from stream_xml._kernels.rows import COMPLETE, HOLDS
 from stream_xml.errors import Cause, EventError
 from stream_xml.events import Event, Label, as_list
 from stream_xml.evidence import Clause, Evidence, Logic
@@ -24,13 +24,27 @@ class Reader:
         self._warnings = _MOST_WARNINGS if quiet else 0
         self._is_full = False
 
+    def read_plain(self, event: Event) -> Entries | None:
+        """For a text that names only known labels, and says nothing else. Otherwise None."""
+        if event.text is None or event.features or event.vector or event.tags or event.spans:
+            return None
+        if event.not_labels is not None or event.candidates or event.retract:
+            return None
+        labels, start = event.labels, (COMPLETE,) if self._is_multi and event.complete else ()
+        try:
+            if isinstance(labels, list):
+                if len(labels) != 1:
+                    return self._read_several(labels, start)
+                labels = labels[0]
+            elif labels is None:
+                return start
+            node = self._taxonomy.find(labels)
+        except EventError:
+            return None
+        return (*start, node << 2 | HOLDS) if node else None
+
     def read(self, event: Event) -> Entries:
-        if (
-            event.not_labels is None
-            and event.candidates is None
-            and event.retract is None
-            and not event.complete
-        ):
+        if event.not_labels is None and event.candidates is None and not (event.retract or event.complete):
             labels = as_list(event.labels)
             if not labels:
                 return ()
@@ -45,6 +59,12 @@ class Reader:
         for node in range(size, len(self._taxonomy)):
             self._warn_of(node)
         return entries
+
+    def _read_several(self, labels: list[Label], start: Entries) -> Entries | None:
+        nodes = set(map(self._taxonomy.find, labels))
+        if None in nodes or (nodes and not self._is_multi):
+            return None
+        return (*start, *sorted([node << 2 | HOLDS for node in nodes if node]))
 
     def _evidence(self, event: Event) -> Evidence:
         clauses: list[Clause] = [(node,) for node in self._nodes(as_list(event.labels))]

@@ -25,13 +25,14 @@ _SAVED_ARRAYS = ("multipliers", "turns", "random", "counters")
 
 def empty_state(settings: Settings) -> State:
     nothing, no_pairs = np.zeros(0, np.float32), np.zeros((0, PARTNERS), np.float32)
+    cells = np.zeros(TEACHER_ROW_STARTS + _FIRST_ROOM, np.int32)
     return State(
         squares=Squares(np.zeros(CELLS, np.float32), nothing, nothing),
         shares=Shares(nothing, nothing, nothing, nothing, nothing, np.zeros(TOTALS)),
         multipliers=nothing,
         turns=np.zeros(0, np.int64),
         partners=Partners(no_pairs.astype(np.int32), no_pairs, no_pairs, np.zeros(1, np.int64)),
-        teacher=Teacher(np.zeros(TEACHER_ROW_STARTS + _FIRST_ROOM, np.int32), np.zeros(0, np.int64)),
+        teacher=Teacher(cells, np.zeros(0, np.int64), np.zeros(1, np.int64)),
         random=seeded(settings.seed),
         counters=np.array([1, 0, 0, 0, 0, 0, 0, 0], np.int64),  # of the nodes, the root is met
         losses=np.zeros((2, 2)),
@@ -57,8 +58,9 @@ def roomy_state(state: State, nodes: int, is_multi: bool) -> State:
         multipliers=with_room(state.multipliers, nodes),
         turns=with_room(state.turns, nodes),
         partners=partners._replace(**pairs),
-        teacher=Teacher(
-            np.pad(state.teacher.cells, (0, missing)) if missing > 0 else state.teacher.cells, sizes
+        teacher=state.teacher._replace(
+            cells=np.pad(state.teacher.cells, (0, missing)) if missing > 0 else state.teacher.cells,
+            sizes=sizes,
         ),
     )
 

@@ -1,14 +1,17 @@
 """Drives the online learner's kernels."""
 
 from collections.abc import Sequence, Set
+from functools import lru_cache
 
 import numpy as np
 
 from stream_xml._kernels.arrays import Longs
+from stream_xml._kernels.compiler import hold
 from stream_xml._kernels.names import teach_names
 from stream_xml._kernels.online import meet_nodes, run_steps, teach_rows
+from stream_xml._kernels.pool import Pool
 from stream_xml._kernels.rows import COMPLETE, OR
-from stream_xml._kernels.state import FRESH, LABELLED, NODES, ROWS, Options
+from stream_xml._kernels.state import FRESH, LABELLED, NODES, ROWS, Options, State
 from stream_xml.corpus import Corpus
 from stream_xml.errors import Cause, EventError
 from stream_xml.events import Event
@@ -18,7 +21,9 @@ from stream_xml.parts import Part
 from stream_xml.plan import Plan
 from stream_xml.predictions import Prediction, Request
 from stream_xml.prior import Prior
-from stream_xml.settings import Settings
+from stream_xml.settings import Regularizer, Settings
+from stream_xml.tasks.classification.decisions import empty_rankings
+from stream_xml.tasks.classification.holding import Holder
 from stream_xml.tasks.classification.names import names_of
 from stream_xml.tasks.classification.pool import Rows
 from stream_xml.tasks.classification.predictor import (
@@ -31,6 +36,9 @@ from stream_xml.tasks.classification.workspace import workspace
 from stream_xml.tasks.task import Answer, Entries, Predictor, Trainer
 from stream_xml.taxonomy import Taxonomy
 
+_NO_NAMES = hold(names_of(Taxonomy(), 1, 1))
+_NO_RANKINGS = hold(empty_rankings(0, Request(), False, 0, 0))
+
 
 class ClassificationTrainer(Trainer):
     def __init__(self, predictor: Predictor, settings: Settings, taxonomy: Taxonomy) -> None:
@@ -39,11 +47,13 @@ class ClassificationTrainer(Trainer):
         self.rows = Rows()
         self._settings = settings
         self.state = empty_state(settings)
+        self._held_state, self._held_pool = Holder[State](), Holder[Pool]()
 
     def configure(self, settings: Settings, prior: Prior | None) -> None:
         given = named_shares(prior, self.taxonomy) if prior else {}
         self._settings = settings
         self._reader = Reader(self.taxonomy, self.predictor.is_multi, settings.max_labels)
+        self.read_plain = self._reader.read_plain  # type: ignore[method-assign, assignment]  # spares a call
         self._make_room()
         if prior or not self.state.counters[ROWS]:
             shares = spread(given, self.taxonomy, self.predictor.is_multi)
@@ -74,15 +84,18 @@ class ClassificationTrainer(Trainer):
     def run(self, plan: Plan, request: Request | None, version: str) -> tuple[list[Prediction], None]:
         steps = plan.steps(self.rows.entry_count)
         self.rows.append(plan.documents, plan.entries())
-        self._make_room()
-        linear, pool, met = self.predictor.linear(), self.rows.pool, int(self.state.counters[NODES])
-        names = names_of(self.taxonomy, met, len(self.taxonomy))
+        linear, nodes, met = self.predictor.linear(), len(self.taxonomy), int(self.state.counters[NODES])
+        names = _NO_NAMES
+        if met < nodes:
+            self._make_room()
+            names = names_of(self.taxonomy, met, nodes)
         if plan.nodes > met:
             meet_nodes(linear, self.state, names, plan.nodes)
-        options, work = self._options(plan, request), workspace(len(self.taxonomy), self.rows.longest)
-        wanted = len(plan.documents) if request else 0
-        rankings = self.predictor.empty_rankings(wanted, request or Request())
-        run_steps(linear, self.state, pool, steps, plan.resumes(), names, options, work, rankings)
+        state, pool = self._held_state(self.state), self._held_pool(self.rows.pool)
+        options = _options(self._settings.replay * plan.may_replay, self._settings.regularizers, request)
+        rankings = self.predictor.empty_rankings(len(plan.documents), request) if request else _NO_RANKINGS
+        work = workspace(nodes, self.rows.longest)
+        run_steps(linear, state, pool, steps, plan.resumes(), names, options, work, rankings)
         return self.predictor.decide(plan.documents, rankings, request, version) if request else [], None
 
     def meet_labels(self) -> None:
@@ -100,6 +113,7 @@ class ClassificationTrainer(Trainer):
         self.state.counters[LABELLED] = self.rows.keep(rows)
         self.state.counters[ROWS] = len(rows)
         self.state.counters[FRESH] = np.searchsorted(rows, self.state.counters[FRESH])
+        self.state.teacher.rows[:] = np.searchsorted(rows, self.state.teacher.rows)
 
     def corpus(self, rows: Longs, documents: Sequence[Event]) -> Corpus:
         """Without the labels' names."""
@@ -126,21 +140,16 @@ class ClassificationTrainer(Trainer):
         if not self.predictor.is_multi:
             met = int(self.state.counters[NODES])
             teach_names(self.state, self.taxonomy.tree(), names_of(self.taxonomy, 1, met), 1, met)
-            teach_rows(self.state, self.rows.pool, np.arange(len(documents)), 1)
 
     def is_sound(self, said: Set[Entries], known: Set[Entries]) -> bool:
         end = len(self.taxonomy) << 2
         return all(min(own) >= 0 and max(own) < end and own[0] & 3 != OR for own in said | known)
 
-    def _options(self, plan: Plan, request: Request | None) -> Options:
-        regularizers = self._settings.regularizers
-        return Options(
-            replay=self._settings.replay if plan.may_replay else 0,
-            entropy="er" in regularizers,
-            distribution="ldr" in regularizers,
-            correlation="lcr" in regularizers,
-            conditioned=request is not None and request.conditioned,
-        )
-
     def _make_room(self) -> None:
         self.state = roomy_state(self.state, len(self.taxonomy), self.predictor.is_multi)
+
+
+@lru_cache(64)
+def _options(replay: int, regularizers: tuple[Regularizer, ...], request: Request | None) -> Options:
+    entropy, distribution, correlation = (name in regularizers for name in ("er", "ldr", "lcr"))
+    return hold(Options(replay, entropy, distribution, correlation, bool(request and request.conditioned)))

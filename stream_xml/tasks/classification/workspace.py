@@ -6,23 +6,26 @@ import numpy as np
 
 from stream_xml._kernels.calibration import COEFFICIENTS
 from stream_xml._kernels.index import WIDEST, Sums
-from stream_xml._kernels.machine import LANES
+from stream_xml._kernels.machine import CACHE_LINE
 from stream_xml._kernels.moves import Moves
 from stream_xml._kernels.ranking import Workspace
 from stream_xml._kernels.shortlist import PROPOSED, Proposals
 from stream_xml._kernels.vocabulary import empty_vector
+from stream_xml.tasks.classification.holding import Holder
 
-_kept = threading.local()
+
+class _Kept(threading.local):
+    def __init__(self) -> None:
+        self.work, self.holder = _new(0), Holder[Workspace]()
 
 
 def workspace(nodes: int, features: int) -> Workspace:
-    work: Workspace | None = getattr(_kept, "work", None)
-    if work is None or len(work.active) < nodes + LANES:
-        work = _new(nodes * 3 // 2 + LANES)
+    work = _kept.work
+    if len(work.active) < nodes + CACHE_LINE:  # kernels read a line at a time
+        work = _kept.work = _new(nodes * 3 // 2 + CACHE_LINE)
     if len(work.vector.keys) < features:
-        work = work._replace(vector=empty_vector(2 * features))
-    _kept.work = work
-    return work
+        work = _kept.work = work._replace(vector=empty_vector(2 * features))
+    return _kept.holder(work)
 
 
 def _new(nodes: int) -> Workspace:
@@ -38,3 +41,6 @@ def _new(nodes: int) -> Workspace:
         np.zeros(nodes, np.int8),
         *floats,
     )
+
+
+_kept = _Kept()

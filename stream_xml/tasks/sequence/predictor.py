@@ -9,7 +9,7 @@ from stream_xml._kernels.arrays import Floats
 from stream_xml._kernels.chain.decoding import Tagging, tag_texts
 from stream_xml._kernels.chain.lexicon import empty_lexicon
 from stream_xml._kernels.chain.scoring import MAX_TAGS, WEIGHTS, Chain
-from stream_xml._kernels.lanes import aligned_zeros
+from stream_xml._kernels.machine import aligned_zeros
 from stream_xml.errors import EventError
 from stream_xml.events import Event
 from stream_xml.parts import Part

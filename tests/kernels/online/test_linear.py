@@ -70,6 +70,13 @@ def test_steps_and_sums_are_those_of_adagrad_on_a_matrix(nodes):
     assert read == pytest.approx(weights[:, some].sum(axis=1), abs=1e-4)
 
 
+def test_a_feature_never_seen_before_takes_only_large_steps():
+    stepper, vector = Stepper(21), vector_of(random_keys(2), [1.0, 1.0])
+    stepper.step(vector._replace(sizes=np.array([1, 2])), [3, 4, 5], [-0.03, 0.5, -0.2])
+    moved = [np.flatnonzero(stepper.totals(vector_of(key, [1.0]))).tolist() for key in vector.keys[:, None]]
+    assert moved == [[3, 4, 5], [4, 5]]
+
+
 def test_a_crowded_feature_keeps_its_strong_weights_and_admits_new_ones():
     stepper, vector = Stepper(DENSE_NODES + 2000), vector_of(random_keys(1), [1.0])
     for _ in range(5):

@@ -14,7 +14,9 @@ LESSONS, AMOUNTS = RNG.choice(ACTIVE, (30, 2)), RNG.random((30, 2), np.float32)
 
 
 def taught():
-    teacher = Teacher(np.zeros(TEACHER_ROW_STARTS + 2 * NODES, np.int32), np.zeros(NODES, np.int64))
+    teacher = Teacher(
+        np.zeros(TEACHER_ROW_STARTS + 2 * NODES, np.int32), np.zeros(NODES, np.int64), np.zeros(1, np.int64)
+    )
     for row in range(30):
         teach(teacher, TERMS, row, LESSONS[row], AMOUNTS[row], 1)
     return teacher

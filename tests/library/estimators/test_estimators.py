@@ -109,7 +109,7 @@ def test_a_store_passes_between_python_and_the_command_line(tmp_path, capsys):
 def test_saving_keeps_the_stores_offsets_and_spares_a_running_learner_or_another_task(tmp_path):
     model = fitted()
     with Writer(Store(tmp_path)) as writer:
-        writer.publish(model._learner.to_parts(), {"offsets": 7})
+        writer.publish(model._driver.learner().to_parts(), {"offsets": 7})
         with pytest.raises(StreamXmlError, match="running learner"):
             model.save(tmp_path)
     model.save(tmp_path)
@@ -156,3 +156,28 @@ def test_a_table_of_labels_is_never_misread():
         fitted(y=pd.get_dummies(Y))
     with pytest.raises(StreamXmlError, match="0s and 1s"):
         fitted(MultiLabelClassifier, y=pd.get_dummies(Y).to_numpy(int))
+
+
+def test_a_model_with_no_regularizers_can_be_cloned():
+    assert Classifier(regularizers=()).clone().regularizers == []
+
+
+def test_an_arrow_table_is_a_batch():
+    import pyarrow
+
+    model, table = Classifier(), pyarrow.table({"text": ["hot tea", "cold ice"]})
+    model.learn_many(table, ["hot", "cold"])
+    assert model.predict_many(table) == ["hot", "cold"]
+
+
+@pytest.mark.parametrize("name", ["x" * 1025, "a\ud800"])
+def test_a_name_that_could_not_be_saved_is_refused_at_once(name):
+    for given in {"taxonomy": [name]}, {"prior": {name: 0.5}}:
+        with pytest.raises(StreamXmlError, match="valid Unicode of 1 to 1,024"):
+            Classifier(**given)
+
+
+def test_a_pickle_of_a_later_format_is_refused():
+    state = Classifier().__getstate__()
+    with pytest.raises(StreamXmlError, match="reads up to"):
+        Classifier.__new__(Classifier).__setstate__({**state, "format": state["format"] + 1})

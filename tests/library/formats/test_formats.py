@@ -58,7 +58,8 @@ def test_its_learner_has_lost_nothing_and_goes_on(folder, caplog):
     learner = Learner.from_parts(snapshot.parts)
     assert (Ledger.from_part(snapshot.state), learner.waiting) == (LEDGER, 1)
     assert learner.retained == recorded(folder)["retained"]
-    assert learner.documents()[-2].answers[0][1:3] == ("agent", 1e9 + 8)
+    answer = learner.documents()[-2].answers[0]
+    assert (answer.source, answer.time) == ("agent", 1e9 + 8)
     task = learner.model.settings.task
     outcome = learner.process(
         [
