@@ -1,0 +1,88 @@
+"""stream-xml's routes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from benchmarks.speed.route import TOP, Labels, Route, Setting
+from stream_xml import Classifier, MultiLabelClassifier
+from stream_xml.events import Event
+from stream_xml.learner import Learner
+from stream_xml.predictions import Request
+from stream_xml.settings import Settings
+
+BATCH = 1000  # as in `train` and `serve`
+
+
+class Batches(Route):
+    """The calls that `train`, `predict` and `serve` make, with `--replay 0 --scorer linear`."""
+
+    replay = 0
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        task: Any = "multi" if setting.is_multi else "single"
+        self.learner = Learner(Settings(task=task, replay=self.replay, scorer="linear"))
+        self.learner.warm_up()
+
+    def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
+        is_multi = self.setting.is_multi
+        for first in range(0, len(texts), BATCH):
+            pairs = zip(texts[first : first + BATCH], labels[first : first + BATCH], strict=True)
+            events = [Event(text=text, labels=own, complete=is_multi and bool(own)) for text, own in pairs]
+            self.learner.process(events)
+
+    def predict(self, texts: Sequence[str]) -> Any:
+        predictions, request = [], Request(top_k=TOP)
+        for first in range(0, len(texts), BATCH):
+            events = [Event(text=text) for text in texts[first : first + BATCH]]
+            predictions += self.learner.model.predict(events, request)
+        return predictions
+
+    def firsts(self, predictions: Any) -> list[str | None]:
+        return [prediction.labels[0].label for prediction in predictions]
+
+
+class Default(Batches):
+    replay = Settings().replay
+
+
+class Calls(Route):
+    """`learn_one` and `predict_one`."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        kind = MultiLabelClassifier if setting.is_multi else Classifier
+        spare, self.model = kind(), kind(replay=0)
+        for word in ("hot", "cold") * 1300:  # loads the kernels
+            spare.learn_one(word, word)
+            spare.predict_one(word)
+
+    def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
+        for text, own in zip(texts, labels, strict=True):
+            if self.setting.is_multi:
+                self.model.learn_one(text, own, complete=True)
+            else:
+                self.model.learn_one(text, own[0])
+        self.model.predict_one("")  # nothing is left to learn after it
+
+    def predict(self, texts: Sequence[str]) -> Any:
+        self._texts = texts
+        return list(map(self.model.predict_one, texts))
+
+    def firsts(self, predictions: Any) -> list[str | None]:
+        if not self.setting.is_multi:
+            return list(predictions)
+        return [max(scores, key=scores.get) for scores in self.model.predict_proba_many(self._texts)]
+
+
+class Turns(Calls):
+    """Predicts each document before it learns from it, as river's evaluation does."""
+
+    def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
+        for text, own in zip(texts, labels, strict=True):
+            self.model.predict_one(text)
+            if self.setting.is_multi:
+                self.model.learn_one(text, own, complete=True)
+            else:
+                self.model.learn_one(text, own[0])
+        self.model.predict_one("")
