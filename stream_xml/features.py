@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stream_xml._kernels.arrays import Bytes, Floats, Longs
+from stream_xml._kernels.compiler import typed_once
 from stream_xml._kernels.machine import CACHE_LINE, aligned_zeros
 from stream_xml._kernels.rows import Lists, SparseRows
 from stream_xml._kernels.terms import Numbers, Texts, extract_terms, extract_words, most_terms
@@ -18,6 +19,7 @@ from stream_xml.scripts import character_classes, fold
 VOCABULARY_SLOTS = 1 << 21
 _BLOCK = 4096  # documents
 _LARGEST = float(np.finfo(np.float32).max)
+_extract_terms = typed_once(extract_terms)
 _SPARE = " " * CACHE_LINE
 _NO_STARTS, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0, np.float32)
 NO_NUMBERS = Numbers(Texts(np.zeros(0, np.uint8), _NO_STARTS), *(_NO_VALUES, _NO_STARTS) * 2)
@@ -40,7 +42,7 @@ class Content:
 
     def extract(self, terms: SparseRows, first_row: int) -> int:
         """Into arrays with room for `most_terms` more. Returns the length of the longest row."""
-        return extract_terms(self.texts, self._numbers, self.classes, terms, first_row)
+        return _extract_terms(self.texts, self._numbers, self.classes, terms, first_row)
 
     def terms(self) -> SparseRows:
         starts, room = np.zeros_like(self.texts.starts), self.most_terms

@@ -60,5 +60,7 @@ class Plan:
         """`first_entry` is where the task has appended `entries()` to those that it had."""
         ends = np.fromiter(accumulate(map(len, self._evidence), initial=first_entry), np.int64)
         spans = ends.repeat(2)[1:-1].reshape(-1, 2)
-        actions, rows, nodes = map(np.asarray, (self._actions, self._rows, self._nodes))
-        return Steps(actions, rows, nodes, spans, np.asarray(self._weights))
+        actions, rows, nodes = (
+            np.frombuffer(own, np.int64) for own in (self._actions, self._rows, self._nodes)
+        )
+        return Steps(actions, rows, nodes, spans, np.frombuffer(self._weights, np.float32))

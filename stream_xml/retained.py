@@ -16,6 +16,7 @@ from stream_xml.storage import Count, require, stored
 from stream_xml.tasks.task import Answer, Entries, Trainer
 
 _PREFIX = "documents/"
+_DOCUMENT, _CHARACTER, _ANSWER, _ENTRY = 1200, 4, 200, 100  # bytes
 _SEGMENT = 8192  # serial numbers to a part
 _AFTER_EVICTION = 0.85  # of the bounds, so that evicting is rare
 _PROTECTED = 0.25  # of the bounds: the newest documents stay whatever they are, since feedback may yet come
@@ -61,8 +62,13 @@ class Retained:
     def add_many(
         self, events: list[Event], answers: list[list[Answer]], evidence: list[Entries], megabytes: int
     ) -> list[Document]:
-        """Each of weight 1, up to the first that passes the bound."""
-        sizes = list(map(_size_of, events, answers))
+        """Texts of weight 1 with one answer at most, up to the first that passes the bound."""
+        sizes = [
+            _DOCUMENT
+            + _CHARACTER * len(event.text or "")
+            + (_ANSWER + _ENTRY * len(entries) if entries else 0)
+            for event, entries in zip(events, evidence, strict=True)
+        ]
         if self._bytes + sum(sizes) > megabytes << 20:
             del sizes[bisect_right(list(accumulate(sizes)), (megabytes << 20) - self._bytes) + 1 :]
         serials = range(self._serial + 1, self._serial + 1 + len(sizes))
@@ -193,11 +199,11 @@ class Retained:
 
 def _size_of(event: Event, answers: list[Answer]) -> int:
     """Roughly the bytes that a document takes, with its features and its saved copy."""
-    size = 1200 + 4 * len(event.text or "")
+    size = _DOCUMENT + _CHARACTER * len(event.text or "")
     if event.features or event.vector or event.tokens:
         size += 120 * len(event.features or ()) + 50 * len(event.vector or ()) + 250 * len(event.tokens or ())
     for answer in answers:
-        size += 200 + 100 * len(answer.entries)
+        size += _ANSWER + _ENTRY * len(answer.entries)
     return size
 
 

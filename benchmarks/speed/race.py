@@ -1,20 +1,12 @@
-"""Documents for each CPU-second, beside the peers: the same raw text, one core, tokenising included.
+"""Documents for each CPU-second, by each tool's routes."""
 
-python -m benchmarks.speed DATA
-python -m benchmarks.speed DATA --sets dblp --only stream-xml "Vowpal Wabbit" --repeats 1
-"""
-
-import argparse
 import gc
-import os
 import random
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache
-from multiprocessing import get_context
 from pathlib import Path
-from statistics import geometric_mean, mean, median
+from statistics import mean, median
 from typing import NamedTuple
 
 from benchmarks.datasets import DataSet
@@ -92,7 +84,7 @@ def measure(folder: Path, name: str) -> Result:
     return Result(len(train) / learning, len(test) / predicting, 100 * mean(hits))
 
 
-def measure_all(folder: Path, names: list[str], repeats: int) -> dict[str, Result]:
+def race(folder: Path, names: list[str], repeats: int) -> dict[str, Result]:
     """In turns, so that a change in the machine's speed falls on all alike."""
     runs: dict[str, list[Result]] = {name: [] for name in names}
     for repeat in range(repeats):
@@ -100,47 +92,3 @@ def measure_all(folder: Path, names: list[str], repeats: int) -> dict[str, Resul
             if not (repeat and name in SLOW):
                 runs[name].append(measure(folder, name))
     return {name: Result(*map(median, zip(*results, strict=True))) for name, results in runs.items()}
-
-
-def print_tables(results: dict[str, dict[str, Result]], names: list[str]) -> None:
-    def print_row(*cells: str) -> None:
-        print(f"| {' | '.join(cells)} |")
-
-    print_row("learned / predicted, p@1", *results)
-    print_row(*["---"] * (len(results) + 1))
-    for name in names:
-        rows = (own[name] for own in results.values())
-        print_row(name, *(f"{_round(a)} / {_round(b)}, {precision:.1f}" for a, b, precision in rows))
-    print()
-    print_row("times as fast", *results, "geometric mean")
-    print_row(*["---"] * (len(results) + 2))
-    for title, rate, own, others in RATIOS:
-        if {own, *others} <= set(names):
-            ratios = [
-                getattr(each[own], rate) / max(getattr(each[other], rate) for other in others)
-                for each in results.values()
-            ]
-            print_row(title, *(f"{ratio:.1f}" for ratio in [*ratios, geometric_mean(ratios)]))
-
-
-def _round(rate: float) -> str:
-    return f"{float(f'{rate:.3g}'):,.0f}"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path, help="the folder of data sets")
-    parser.add_argument("--sets", nargs="+", default=["news20", "dblp", "clinc150", "cooking"])
-    parser.add_argument("--only", nargs="+", default=[""], help="routes whose names start so")
-    parser.add_argument("--repeats", type=int, default=5, help="to take the median of (default: 5)")
-    arguments = parser.parse_args()
-    names = [name for name in ROUTES if name.startswith(tuple(arguments.only))]
-    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        results = {
-            name: fresh.submit(measure_all, arguments.data / name, names, arguments.repeats).result()
-            for name in arguments.sets
-        }
-    print_tables(results, names)

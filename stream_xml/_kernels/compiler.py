@@ -11,10 +11,9 @@ from numba.core.registry import CPUDispatcher
 
 from stream_xml._kernels.cache import Cache, cache_folder
 from stream_xml._kernels.calls import Pipeline, inner_call
-from stream_xml._kernels.references import Held, by_reference
+from stream_xml._kernels.references import by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 _OPTIONS = {
     "nopython": True,
@@ -23,9 +22,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_COLLECT_EVERY = (
-    100_000  # new objects, while compiling: at Python's 700, collecting takes a tenth of the time
-)
+_COLLECT_EVERY = 100_000  # new objects. At Python's 700, collecting takes a tenth of the time to compile
 
 
 def kernel(function: Function) -> Function:
@@ -41,12 +38,24 @@ def tight_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
-def hold(arrays: Arrays) -> Arrays:
-    """A stand-in for a named tuple, which kernels take in its place without reading it member by member.
+def typed_once(compiled: Function) -> Function:
+    """For a kernel that is called for single documents: reading the types of its arguments takes longer.
 
-    It has the members as attributes. Making one takes a millisecond, and it cannot be part of a named tuple.
+    Every call must have the types of the first. Only a run with bounds checks makes sure of that.
     """
-    return arrays if numba.config.DISABLE_JIT else cast(Arrays, Held(arrays))
+    dispatcher: Any = compiled
+    signature = entry = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal signature, entry
+        if entry is None or numba.config.BOUNDSCHECK:
+            types = tuple(map(dispatcher.typeof_pyval, arguments))
+            if signature not in (None, types):
+                raise TypeError(f"{compiled.__name__} was first called with {signature}, not {types}.")
+            signature, entry = types, entry or dispatcher.compile(types)
+        return entry(*arguments)
+
+    return compiled if numba.config.DISABLE_JIT else cast(Function, call)
 
 
 def _compiled(function: Function, **options: bool) -> Function:

@@ -7,11 +7,9 @@ The arrays are borrowed from the caller, so a kernel must not return one, nor a 
 import hashlib
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
-from numba import typeof, types
+from numba import types
 from numba.core import cgutils
-from numba.core.datamodel import default_manager
 from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, models, register_model, unbox
 
 _WORD = 8  # bytes
@@ -22,8 +20,6 @@ class Reference(types.NamedTuple):  # type: ignore[misc]
     """Typed as the named tuple is. It points to a copy, with inner tuples laid out in place."""
 
     def __init__(self, plain: Any) -> None:
-        if any(isinstance(member, Reference) for member in plain.types):
-            raise TypeError(f"A held tuple cannot be a member of {plain.instance_class.__name__}.")
         super().__init__([by_reference(member) for member in plain.types], plain.instance_class)
         spelled_out = f"{plain.instance_class.__module__} {self.fields} {self.name}"
         self.name: str = (
@@ -33,21 +29,6 @@ class Reference(types.NamedTuple):  # type: ignore[misc]
     @property
     def key(self) -> str:
         return self.name
-
-
-class Held:
-    """Keeps the copy of a tuple, which the first kernel to get it makes. Else every call makes its own."""
-
-    def __init__(self, arrays: Any) -> None:
-        vars(self).update(arrays._asdict())
-        self._arrays = self._uncopied = arrays
-        self._numba_type_ = by_reference(typeof(arrays))
-        layout = default_manager[self._numba_type_].get_value_type().pointee
-        self._room = np.zeros(len(_numbers_in(layout)), np.int64)
-        self._address = self._room.ctypes.data
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Held, (self._arrays,)
 
 
 def by_reference(kind: Any) -> Any:
@@ -81,11 +62,6 @@ def _unbox(kind: Reference, given: Any, call: Any) -> Any:
     """Nothing can fail: the kernel was chosen by these very types."""
     builder, python = call.builder, call.context.subtarget(enable_nrt=False).get_python_api(call.builder)
 
-    def attribute(name: str) -> Any:
-        value = python.object_getattr_string(given, name)
-        python.decref(value)  # its owner keeps it alive
-        return value
-
     def copy(kind: Any, source: Any, target: Any) -> None:
         if isinstance(kind, types.BaseTuple):
             for place, member in enumerate(kind.types):
@@ -99,18 +75,8 @@ def _unbox(kind: Reference, given: Any, call: Any) -> Any:
     with builder.goto_entry_block():
         room = builder.alloca(call.context.get_value_type(kind).pointee)
         room.align = _WORD
-    source, target = cgutils.alloca_once_value(builder, given), cgutils.alloca_once_value(builder, room)
-    is_sequence = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(cgutils.int32_t, [given.type]), "PySequence_Check"
-    )
-    with builder.if_then(cgutils.is_null(builder, builder.call(is_sequence, [given]))):
-        builder.store(builder.bitcast(python.long_as_voidptr(attribute("_address")), room.type), target)
-        builder.store(attribute("_uncopied"), source)
-    with builder.if_then(builder.icmp_unsigned("!=", builder.load(source), python.borrow_none())):
-        copy(kind, builder.load(source), builder.load(target))
-        with builder.if_then(builder.icmp_unsigned("!=", builder.load(source), given)):
-            python.object_setattr_string(given, "_uncopied", python.borrow_none())
-    return NativeValue(builder.load(target))
+    copy(kind, given, room)
+    return NativeValue(room)
 
 
 @lower_getattr_generic(Reference)  # type: ignore[untyped-decorator]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_xml._kernels.compact import transpose
-from stream_xml._kernels.compiler import hold, tight_kernel
+from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.lanes import LANES, load, store
 from stream_xml._kernels.rows import SparseRows
 
@@ -40,11 +40,10 @@ def test_one_of_the_products_kernels_is_checked():
         transpose(rows_with_column(2), rows_with_column(0))
 
 
-@pytest.mark.parametrize("passed", [SparseRows._make, hold])
-def test_so_is_a_kernel_that_another_calls(passed):
-    assert first_value(passed(rows_with_column(0))) == 1
+def test_so_is_a_kernel_that_another_calls():
+    assert first_value(rows_with_column(0)) == 1
     with pytest.raises(IndexError):
-        first_value(passed(rows_with_column(1)))
+        first_value(rows_with_column(1))
 
 
 @pytest.mark.parametrize(("source", "target"), [(1, 0), (0, 1), (LANES, 0)])

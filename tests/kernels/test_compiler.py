@@ -1,4 +1,3 @@
-import copy
 import os
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 
-from stream_xml._kernels.compiler import hold, kernel, tight_kernel
+from stream_xml._kernels.compiler import kernel, tight_kernel, typed_once
 
 compiled = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 
@@ -48,22 +47,25 @@ def example(dtype=np.float32):
     return Outer(np.zeros(1), Inner(True, table, np.float32(0.5)), (np.array([100]), 0.0), 1000)
 
 
-@pytest.mark.parametrize("passed", [lambda outer: outer, hold, lambda outer: copy.deepcopy(hold(outer))])
+@pytest.mark.parametrize("called", [lambda same: same, typed_once])
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
-def test_a_kernel_sees_every_member_and_keeps_none(passed, dtype):
-    outer = passed(example(dtype))
+def test_a_kernel_sees_every_member_and_keeps_none(called, dtype):
+    outer, add_to, double = example(dtype), called(add), called(doubled)
     references = sys.getrefcount(outer.sums), sys.getrefcount(outer.pair[0]), sys.getrefcount(outer)
-    add(outer, 2)
+    add_to(outer, 2)
     outer.inner.table[0, 1] = 4
-    assert doubled(outer).tolist() == [2 * ((5 + 1 + 1100) + (3 + 2 + 1100))]
+    assert double(outer).tolist() == [2 * ((5 + 1 + 1100) + (3 + 2 + 1100))]
     assert references == (sys.getrefcount(outer.sums), sys.getrefcount(outer.pair[0]), sys.getrefcount(outer))
 
 
 @compiled
-def test_a_held_tuple_is_refused_inside_another():
-    outer = example()
-    with pytest.raises(TypeError, match="cannot be a member of Outer"):
-        add(outer._replace(inner=hold(outer.inner)), 0)
+def test_with_bounds_checks_a_kernel_that_is_typed_once_refuses_other_types(monkeypatch):
+    add_to = typed_once(add)
+    add_to(example(), 0)
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    add_to(example(), 1)
+    with pytest.raises(TypeError, match="add was first called with"):
+        add_to(example(np.int64), 0)
 
 
 @compiled

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from stream_xml._kernels.compiler import hold
+from stream_xml._kernels.compiler import typed_once
 from stream_xml._kernels.machine import CACHE_LINE
 from stream_xml._kernels.ranking import Linear, Rankings, rank_rows
 from stream_xml._kernels.rows import Lists, SparseRows
@@ -15,6 +15,7 @@ from stream_xml.tasks.classification.decisions import MOST_ASSIGNED
 from stream_xml.tasks.classification.workspace import workspace
 
 _LONGEST = 1 << 14  # bytes
+_extract_terms, _rank_rows = typed_once(extract_terms), typed_once(rank_rows)
 
 
 class _Desk:
@@ -24,8 +25,8 @@ class _Desk:
         terms = SparseRows(np.zeros(2, np.int64), np.zeros(room, np.int32), np.zeros(room, np.float32))
         ranked = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
         out = Rankings(*ranked, np.zeros(1, np.float32), np.zeros(1, np.bool_), precision=0.0, least=1)
-        self._texts, self._numbers, self._terms = hold(texts), hold(NO_NUMBERS), hold(terms)
-        self._given, self._out = hold(Lists(np.zeros(2, np.int64), np.zeros(0, np.int32))), hold(out)
+        self._texts, self._terms, self._out = texts, terms, out
+        self._given = Lists(np.zeros(2, np.int64), np.zeros(0, np.int32))
         # Python reads and writes through these several times faster.
         self._data, self._starts = texts.data.data, texts.starts.data
         self._leaves, self._chances = out.leaves[0].data, out.probabilities[0].data
@@ -33,8 +34,8 @@ class _Desk:
 
     def assign(self, linear: Linear, data: bytes, is_ascii: bool) -> list[int]:
         self._data[: len(data)], self._starts[1] = data, len(data)
-        size = extract_terms(self._texts, self._numbers, character_classes(is_ascii), self._terms, 0)
-        rank_rows(linear, self._terms, self._given, workspace(len(linear.tree.parent), size), self._out)
+        size = _extract_terms(self._texts, NO_NUMBERS, character_classes(is_ascii), self._terms, 0)
+        _rank_rows(linear, self._terms, self._given, workspace(len(linear.tree.parent), size), self._out)
         leaves = []
         for leaf, chance in zip(self._leaves, self._chances, strict=True):
             if not (leaf and chance >= self._threshold[0] and self._is_familiar[0]):

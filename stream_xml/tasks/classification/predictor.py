@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from stream_xml._kernels.calibration import Calibration, uncalibrated
+from stream_xml._kernels.compiler import typed_once
 from stream_xml._kernels.ranking import Linear, Rankings, rank_rows
 from stream_xml._kernels.rows import Lists
 from stream_xml._kernels.vocabulary import Vocabulary
@@ -20,7 +21,6 @@ from stream_xml.settings import Settings
 from stream_xml.storage import COUNTS, Count, require, stored_like
 from stream_xml.tasks.classification.decisions import decide, empty_rankings
 from stream_xml.tasks.classification.desk import assign_text
-from stream_xml.tasks.classification.holding import Holder
 from stream_xml.tasks.classification.reading import Reader
 from stream_xml.tasks.classification.weights import (
     empty_weights,
@@ -31,6 +31,8 @@ from stream_xml.tasks.classification.weights import (
 from stream_xml.tasks.classification.workspace import workspace
 from stream_xml.tasks.task import Entries, Predictor
 from stream_xml.taxonomy import Taxonomy
+
+_rank_rows = typed_once(rank_rows)
 
 
 class ClassificationPredictor(Predictor):
@@ -44,7 +46,6 @@ class ClassificationPredictor(Predictor):
         self.dimensions = 0  # of `vector`, once one has come
         self._reader = Reader(taxonomy, self.is_multi)
         self._linear: Linear | None = None
-        self._holder = Holder[Linear]()
         if part is not None:
             self._restore(part)
 
@@ -82,7 +83,7 @@ class ClassificationPredictor(Predictor):
     def rank(self, events: Sequence[Event], given: Lists, request: Request) -> Rankings:
         linear, terms = self.linear(), terms_of(events)
         rankings = self.empty_rankings(len(events), request)
-        rank_rows(linear, terms, given, workspace(len(self.taxonomy), longest_row(terms)), rankings)
+        _rank_rows(linear, terms, given, workspace(len(self.taxonomy), longest_row(terms)), rankings)
         return rankings
 
     def empty_rankings(self, documents: int, request: Request) -> Rankings:
@@ -110,7 +111,7 @@ class ClassificationPredictor(Predictor):
             self.weights = roomy_weights(self.weights, len(self.taxonomy))
             linear = Linear(self.is_multi, tree, self.vocabulary, self.weights, self.calibration, self.taught)
             self._linear = linear
-        return self._holder(linear)
+        return linear
 
     def to_part(self) -> Part:
         def arrays(group: str, own: Vocabulary | Calibration) -> Part:

@@ -26,7 +26,7 @@ class Reader:
 
     def read_plain(self, event: Event) -> Entries | None:
         """For a text that names only known labels, and says nothing else. Otherwise None."""
-        if event.text is None or event.features or event.vector or event.tags or event.spans:
+        if event.text is None or event.features or event.vector or event.tokens or event.tags or event.spans:
             return None
         if event.not_labels is not None or event.candidates or event.retract:
             return None

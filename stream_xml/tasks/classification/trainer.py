@@ -1,17 +1,15 @@
 """Drives the online learner's kernels."""
 
 from collections.abc import Sequence, Set
-from functools import lru_cache
 
 import numpy as np
 
 from stream_xml._kernels.arrays import Longs
-from stream_xml._kernels.compiler import hold
+from stream_xml._kernels.compiler import typed_once
 from stream_xml._kernels.names import teach_names
 from stream_xml._kernels.online import meet_nodes, run_steps, teach_rows
-from stream_xml._kernels.pool import Pool
 from stream_xml._kernels.rows import COMPLETE, OR
-from stream_xml._kernels.state import FRESH, LABELLED, NODES, ROWS, Options, State
+from stream_xml._kernels.state import FRESH, LABELLED, NODES, ROWS, Options
 from stream_xml.corpus import Corpus
 from stream_xml.errors import Cause, EventError
 from stream_xml.events import Event
@@ -21,9 +19,8 @@ from stream_xml.parts import Part
 from stream_xml.plan import Plan
 from stream_xml.predictions import Prediction, Request
 from stream_xml.prior import Prior
-from stream_xml.settings import Regularizer, Settings
+from stream_xml.settings import Settings
 from stream_xml.tasks.classification.decisions import empty_rankings
-from stream_xml.tasks.classification.holding import Holder
 from stream_xml.tasks.classification.names import names_of
 from stream_xml.tasks.classification.pool import Rows
 from stream_xml.tasks.classification.predictor import (
@@ -36,8 +33,9 @@ from stream_xml.tasks.classification.workspace import workspace
 from stream_xml.tasks.task import Answer, Entries, Predictor, Trainer
 from stream_xml.taxonomy import Taxonomy
 
-_NO_NAMES = hold(names_of(Taxonomy(), 1, 1))
-_NO_RANKINGS = hold(empty_rankings(0, Request(), False, 0, 0))
+_NO_NAMES = names_of(Taxonomy(), 1, 1)
+_NO_RANKINGS = empty_rankings(0, Request(), False, 0, 0)
+_run_steps = typed_once(run_steps)
 
 
 class ClassificationTrainer(Trainer):
@@ -47,7 +45,6 @@ class ClassificationTrainer(Trainer):
         self.rows = Rows()
         self._settings = settings
         self.state = empty_state(settings)
-        self._held_state, self._held_pool = Holder[State](), Holder[Pool]()
 
     def configure(self, settings: Settings, prior: Prior | None) -> None:
         given = named_shares(prior, self.taxonomy) if prior else {}
@@ -91,11 +88,10 @@ class ClassificationTrainer(Trainer):
             names = names_of(self.taxonomy, met, nodes)
         if plan.nodes > met:
             meet_nodes(linear, self.state, names, plan.nodes)
-        state, pool = self._held_state(self.state), self._held_pool(self.rows.pool)
-        options = _options(self._settings.replay * plan.may_replay, self._settings.regularizers, request)
+        options = self._options(plan, request)
         rankings = self.predictor.empty_rankings(len(plan.documents), request) if request else _NO_RANKINGS
         work = workspace(nodes, self.rows.longest)
-        run_steps(linear, state, pool, steps, plan.resumes(), names, options, work, rankings)
+        _run_steps(linear, self.state, self.rows.pool, steps, plan.resumes(), names, options, work, rankings)
         return self.predictor.decide(plan.documents, rankings, request, version) if request else [], None
 
     def meet_labels(self) -> None:
@@ -145,11 +141,15 @@ class ClassificationTrainer(Trainer):
         end = len(self.taxonomy) << 2
         return all(min(own) >= 0 and max(own) < end and own[0] & 3 != OR for own in said | known)
 
+    def _options(self, plan: Plan, request: Request | None) -> Options:
+        regularizers = self._settings.regularizers
+        return Options(
+            replay=self._settings.replay if plan.may_replay else 0,
+            entropy="er" in regularizers,
+            distribution="ldr" in regularizers,
+            correlation="lcr" in regularizers,
+            conditioned=request is not None and request.conditioned,
+        )
+
     def _make_room(self) -> None:
         self.state = roomy_state(self.state, len(self.taxonomy), self.predictor.is_multi)
-
-
-@lru_cache(64)
-def _options(replay: int, regularizers: tuple[Regularizer, ...], request: Request | None) -> Options:
-    entropy, distribution, correlation = (name in regularizers for name in ("er", "ldr", "lcr"))
-    return hold(Options(replay, entropy, distribution, correlation, bool(request and request.conditioned)))

@@ -11,12 +11,11 @@ from stream_xml._kernels.moves import Moves
 from stream_xml._kernels.ranking import Workspace
 from stream_xml._kernels.shortlist import PROPOSED, Proposals
 from stream_xml._kernels.vocabulary import empty_vector
-from stream_xml.tasks.classification.holding import Holder
 
 
 class _Kept(threading.local):
     def __init__(self) -> None:
-        self.work, self.holder = _new(0), Holder[Workspace]()
+        self.work = _new(0)
 
 
 def workspace(nodes: int, features: int) -> Workspace:
@@ -25,7 +24,7 @@ def workspace(nodes: int, features: int) -> Workspace:
         work = _kept.work = _new(nodes * 3 // 2 + CACHE_LINE)
     if len(work.vector.keys) < features:
         work = _kept.work = work._replace(vector=empty_vector(2 * features))
-    return _kept.holder(work)
+    return work
 
 
 def _new(nodes: int) -> Workspace:
