@@ -13,12 +13,14 @@ from pathlib import Path
 from benchmarks.datasets import DataSet
 from stream_xml.codec import EventDecoder
 from stream_xml.learner import Learner
+from stream_xml.readers.taxonomy import read_taxonomy
 from stream_xml.rebuild.books import Rebuilt
 from stream_xml.settings import Settings
 
 
 def taught(data: DataSet) -> Learner:
-    decoder, learner = EventDecoder(), Learner(Settings(task=data.task))
+    taxonomy = read_taxonomy(data.taxonomy) if data.taxonomy.exists() else None
+    decoder, learner = EventDecoder(), Learner(Settings(task=data.task), taxonomy)
     learner.process([decoder.decode(json.dumps(row).encode()) for row in data.events("full", 0)])
     return learner
 

@@ -1,6 +1,7 @@
 """One rebuild: build without the newest labels, judge on those, then build with every label."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from stream_xml.rebuild.history import Report
 from stream_xml.rebuild.holdout import Holdout, named_leaves, subset
 from stream_xml.scorers.registry import REBUILT
 from stream_xml.scorers.scorer import Ranking, Scorer
-from stream_xml.scorers.shards import map_shards
+from stream_xml.scorers.shards import Result, map_shards
 
 _ONLINE_SHARE = {"single": 0.35, "multi": 0.7}  # of a fixed blend
 _FEWEST_TO_JUDGE, _FEWEST_TO_TEMPER = 60, 12  # held-out labels
@@ -39,28 +40,33 @@ def rebuild(job: Job, threads: int) -> tuple[Blend | None, Report]:
     if not names or not count or not len(corpus.tree.leaves) or (is_gated and not len(corpus.evidence.items)):
         return None, Report("skipped", count)
 
-    def build(names: Sequence[str], corpus: Corpus, previous: Mapping[str, Scorer]) -> dict[str, Scorer]:
+    def build(name: str, corpus: Corpus, previous: Mapping[str, Scorer]) -> Scorer:
+        return REBUILT[name].build(corpus, job.seed, threads, previous.get(name))
+
+    def for_each(names: Sequence[str], work: Callable[[str], Result]) -> dict[str, Result]:
         """Side by side, so that what one scorer does on a single thread leaves no core idle."""
-        built = map_shards(
-            lambda name: REBUILT[name].build(corpus, job.seed, threads, previous.get(name)), names, threads
-        )
-        return dict(zip(names, built, strict=True))
+        return dict(zip(names, map_shards(work, names, threads), strict=True))
 
     online = _ONLINE_SHARE[corpus.task] * is_gated
     mix = Mix(np.array([online, *[(1 - online) / len(names)] * len(names), 0], dtype=np.float32))
     holdout = Holdout.of(corpus, job.online.leaves[:, 0] != ROOT)
     if holdout.labels < (_FEWEST_TO_TEMPER if corpus.task == "single" else _FEWEST_TO_JUDGE):
-        blend = _blend(build(names, corpus, job.previous), mix, job)
+        blend = _blend(for_each(names, lambda name: build(name, corpus, job.previous)), mix, job)
         return blend, Report("unjudged", count, _weights(blend))
 
-    held, rest = subset(corpus, holdout.rows), subset(corpus, np.delete(np.arange(count), holdout.rows))
+    held = subset(corpus, holdout.rows)
     warm = job.previous if holdout.rows[0] >= count - job.unseen else {}
-    scorers = build(names, rest, warm)
-    del rest
     width = max(WIDTH, job.online.leaves.shape[1])
-    rankings = map_shards(lambda scorer: scorer.rank(held.documents, width), scorers.values(), threads)
+
+    def try_out(rest: Corpus, name: str) -> tuple[Scorer, Ranking]:
+        scorer = build(name, rest, warm)
+        return scorer, scorer.rank(held.documents, width)
+
+    tried = for_each(names, partial(try_out, subset(corpus, np.delete(np.arange(count), holdout.rows))))
+    rankings = {name: ranking for name, (_, ranking) in tried.items()}
+    scorers = {name: tried.pop(name)[0] for name in names}
     earlier = Ranking(job.online.leaves[holdout.rows], job.online.probabilities[holdout.rows])
-    gate = Gate(held, holdout.weights, earlier, dict(zip(names, rankings, strict=True)))
+    gate = Gate(held, holdout.weights, earlier, rankings)
     if holdout.labels < _FEWEST_TO_JUDGE:
         mix, report = gate.temper(mix.weights), Report("unjudged", count)
     else:
@@ -71,7 +77,7 @@ def rebuild(job: Job, threads: int) -> tuple[Blend | None, Report]:
             "accepted" if chosen else "rejected", count, {}, dropped, holdout.labels, before, after
         )
     again = [name for name, scorer in scorers.items() if count < _LARGE or not scorer.learn(held)]
-    scorers |= build(again, corpus, scorers)
+    scorers |= for_each(again, lambda name: build(name, corpus, scorers))
     if not scorers:
         return None, report
     blend = _blend(scorers, mix, job)

@@ -38,7 +38,7 @@ def grow_forest(
         tree, homes = _grow_tree(features, gains, importance, np.random.default_rng([seed, number]))
         if len(weights) > _MOST_DOCUMENTS:
             homes = homes_of(tree, features)[0]
-        return tree, _fill_buckets(homes, named, weights)
+        return tree, _fill_buckets(len(tree.bits) + 1, homes, named, weights)
 
     grown = map_shards(grow_one, range(_FEWEST_TREES), threads)
     size = sum(array.nbytes for half in grown[0] for array in half)
@@ -104,12 +104,12 @@ def _grow_tree(
     return Forest._make([tree.roots, *by_node, tree.slots[:used].copy()]), growth.buckets
 
 
-def _fill_buckets(homes: Ints, labels: SparseRows, weights: Floats) -> Buckets:
+def _fill_buckets(count: int, homes: Ints, labels: SparseRows, weights: Floats) -> Buckets:
     """Each keeps its commonest labels, and has room for some that come later."""
     expected = BUCKET_SIZE * len(labels.columns) / np.clip(len(homes), 1, _MOST_DOCUMENTS)
     width = int(np.clip(0.75 * expected, 12, _COUNTED))
-    shape = (int(homes.max(initial=0)) + 1, width)
-    counted = Buckets(np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros(shape[0], np.float32))
+    shape = count, width
+    counted = Buckets(np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros(count, np.float32))
     deposit(counted, homes[None], labels, weights)
     if width <= _KEPT + _SPARE:
         return counted

@@ -1,7 +1,9 @@
 """Word vectors, learned from the word-word, word-document and word-label networks."""
 
+import operator
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -53,7 +55,8 @@ class Embedding(NamedTuple):
             known = previous.words.find(words.keys)
             vectors[known >= 0] = previous.vectors[known[known >= 0]]
             edges = int(edges * (1 - (known[networks.words.items] >= 0).mean() * 2 / 3))
-        contexts = np.zeros((len(words) + len(corpus.weights) + len(corpus.shares), DIMENSIONS), np.float32)
+        count = len(words) + len(corpus.weights) + len(corpus.shares) * _PARTS
+        contexts = np.zeros((count, DIMENSIONS), np.float32)
         for phase in phases(edges, len(networks.labelled_tokens) / len(networks.tokens)):
             _train(networks, phase, vectors, contexts, rng, threads)
         return cls(words, vectors)
@@ -92,7 +95,9 @@ def _networks(corpus: Corpus, text: SparseRows, words: int, rng: np.random.Gener
     evidence = corpus.evidence
     yeses = np.flatnonzero(np.isin(evidence.items & 3, (HOLDS, OR)))
     first_label = words + len(corpus.weights)
-    labels = Lists(np.searchsorted(yeses, evidence.starts), first_label + (evidence.items[yeses] >> 2))
+    # A label has a context in every part, or a part's words would be pulled to one label for a whole turn.
+    copies = first_label + (evidence.items[yeses, None] >> 2) * _PARTS + np.arange(_PARTS, dtype=np.int32)
+    labels = Lists(np.searchsorted(yeses, evidence.starts) * _PARTS, copies.ravel())
     labelled = (np.diff(labels.starts) > 0) & (corpus.weights > 0)
     return Networks(
         Lists(text.starts, text.columns), owners, labels, tokens, tokens[labelled[owners[tokens]]], words
@@ -105,22 +110,26 @@ def _train(
     """Words and contexts are dealt into parts, and threads take turns at the pairs of parts. No two ever
     touch one vector, so the result is fixed by the seed."""
     parts = min(_PARTS, len(words))
-    randoms = [rng.integers(1 << 63, size=16, dtype=np.uint64) for _ in range(parts)]  # a cache line apart
+    drawing, learning = rng.integers(1 << 63, size=(2, parts, 16), dtype=np.uint64)  # a cache line apart
     noise = [_noise(networks, part, parts) for part in range(parts)]
     mix = np.array([_WORD_SHARE, 1 - _WORD_SHARE], dtype=np.float32) * np.float32(1 - phase.label_share)
     episodes = max(20, phase.edges // _EPISODE)
+    draw = partial(_draw, networks, mix, phase.edges // episodes // parts, parts)
 
     def learn(drawn: list[list[Edges]], turn: int, rate: float, part: int) -> None:
         for blocks in drawn:
             edges = blocks[part * parts + (part + turn) % parts]
-            learn_edges(edges, noise[part], words.ravel(), contexts.ravel(), rate, randoms[part])
+            learn_edges(edges, noise[part], words.ravel(), contexts.ravel(), rate, learning[part])
 
+    coming = map_shards(draw, drawing, threads)
     for episode in range(episodes):
-        drawn = map_shards(
-            partial(_draw, networks, mix, phase.edges // episodes // parts, parts), randoms, threads
-        )
+        drawn, coming, rate = coming, [], _RATE * (1 - episode / episodes)
         for turn in range(parts):
-            map_shards(partial(learn, drawn, turn, _RATE * (1 - episode / episodes)), range(parts), threads)
+            tasks: list[Callable[[], Any]] = [
+                partial(learn, drawn, turn, rate, part) for part in range(parts)
+            ]
+            # The parts are uneven, and whichever thread is through first draws for the next episode.
+            coming.append(map_shards(operator.call, [*tasks, partial(draw, drawing[turn])], threads)[-1])
 
 
 def _draw(networks: Networks, mix: Floats, count: int, parts: int, random: RandomState) -> list[Edges]:
