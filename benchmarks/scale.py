@@ -28,6 +28,7 @@ from stream_xml.learner import Learner
 from stream_xml.predictions import Request
 from stream_xml.settings import Settings
 from stream_xml.snapshots import Store, Writer
+from stream_xml_consumers.service.interpreter import shorten_pauses
 from stream_xml_consumers.service.rebuilder import ProcessRebuilder
 
 BATCH, ALONE = 1000, 300
@@ -93,6 +94,7 @@ def rebuild_apart(learner: Learner, store: str) -> None:
 
 
 def ours(folder: Path, rebuild: bool, retained: int) -> None:
+    shorten_pauses(copies_model=True)  # so that it uses memory as the service does
     settings = Settings(
         task="multi", retained_documents=retained, retained_megabytes=max(1024, retained // 250)
     )

@@ -12,7 +12,7 @@ class Documents(NamedTuple):
     """Columns and words are vocabulary keys: stable, positive, and spread over the whole range of int32."""
 
     features: SparseRows  # TF-IDF of unit length; `key & 3` is the kind, see `_kernels.keys`
-    words: Lists  # the keys of the text's words, in order
+    words: Lists  # the keys of the text's words, in order. A rebuild leaves them out where it does the names
 
 
 class Corpus(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints, Longs
 from stream_xml._kernels.compiler import tight_kernel
-from stream_xml._kernels.machine import prefetch
+from stream_xml._kernels.machine import CACHE_LINE, prefetch
 from stream_xml._kernels.tags import LANES, OPEN_SIEVE, Sieve, list_tagged
 from stream_xml._kernels.vocabulary import Vector
 
@@ -19,7 +19,6 @@ WIDEST = 256
 NODE_BITS = (1 << 24) - 1
 _NARROWEST = 16
 _TRIED = 8  # slots, of which a new entry takes the weakest
-_CACHE_LINE = 16  # slots
 
 
 class Index(NamedTuple):
@@ -77,7 +76,7 @@ def add_up(index: Index, vector: Vector, sums: Sums) -> None:
         ahead, value = min(feature + 2, size - 1), vector.values[feature]
         found = list_slots(index, vector.keys[feature], width_of(vector.counts[feature]), slots)
         first = start_of(vector.keys[ahead])
-        for line in range(first, first + width_of(vector.counts[ahead]), _CACHE_LINE):
+        for line in range(first, first + width_of(vector.counts[ahead]), CACHE_LINE // 4):
             prefetch(entries, line)
             prefetch(weights, line)
         for place in range(np.uint64(found)):

@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from stream_xml._kernels.compiler import tight_kernel
+from stream_xml._kernels.machine import pointer_to
 
 LANES = 8
 OPEN_SIEVE = (-1, -1, -1)
@@ -37,8 +38,8 @@ def list_tagged(
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def lanes_at(array: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
-            return builder.bitcast(builder.gep(data, [arguments[array + 1]]), _INTS.as_pointer())
+            kind, place = signature.args[array], arguments[array + 1]
+            return pointer_to(context, builder, kind, arguments[array], place, _INTS, LANES)
 
         def spread(number: Any) -> Any:
             one = builder.insert_element(_INTS(ir.Undefined), builder.trunc(number, _INT), _INT(0))

@@ -99,11 +99,12 @@ class Brief(NamedTuple):
         return job, Progress(history.labels, serials[-1] if serials else history.serial, history.requests)
 
     def _features(self, events: Sequence[Event], threads: int) -> list[Documents]:
-        return map_shards(
-            lambda block: documents_of(events[block.start : block.stop], self.vocabulary),
-            cut(len(events), len(events) // _BLOCK + 1),
-            threads,
-        )
+        def read(block: range) -> Documents:
+            features, words = documents_of(events[block.start : block.stop], self.vocabulary)
+            # A scorer that reads the words in order also reads the names.
+            return Documents(features, words if self.taxonomy else Lists(0 * words.starts, words.items[:0]))
+
+        return map_shards(read, cut(len(events), len(events) // _BLOCK + 1), threads)
 
     def _names(self) -> list[Event]:
         if self.taxonomy is None:

@@ -1,7 +1,10 @@
 """The rebuilder port: a process for each rebuild, so that neither its time nor its end is the learner's."""
 
+import ctypes
 import os
 import pickle
+import platform
+import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +17,7 @@ from stream_xml.rebuild.books import Rebuilt
 from stream_xml.rebuild.brief import Brief
 
 WORKER = "stream_xml_consumers.service.rebuild_worker"
+_LARGE = 3 << 20  # KiB
 
 
 class ProcessRebuilder:
@@ -54,6 +58,7 @@ def _attend(process: subprocess.Popen[bytes], briefs: list[Brief], result: Futur
         with suppress(BrokenPipeError):  # it may still have said why it stopped reading
             pickle.dump(briefs.pop(), process.stdin, protocol=5)
             process.stdin.flush()
+        _give_back_memory()
         try:
             answer = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
@@ -71,6 +76,12 @@ def _attend(process: subprocess.Popen[bytes], briefs: list[Brief], result: Futur
         result.set_result(rebuilt)
     except Exception as error:
         result.set_exception(error)
+
+
+def _give_back_memory() -> None:
+    """The service keeps what it frees, for shorter pauses. In a large one, the rebuild needs that room."""
+    if platform.libc_ver()[0] == "glibc" and resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _LARGE:
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _cause_of_death(status: int) -> str:

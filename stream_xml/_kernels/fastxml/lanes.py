@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from stream_xml._kernels.machine import LANES
+from stream_xml._kernels.machine import LANES, pointer_to
 
 _INT = ir.IntType(32)
 _INTS, _FLOATS = ir.VectorType(_INT, LANES), ir.VectorType(ir.FloatType(), LANES)
@@ -23,10 +23,7 @@ def apply_separator(
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        columns, values, slots = (
-            context.make_array(kind)(context, builder, array).data
-            for kind, array in zip(signature.args, arguments[:3], strict=False)
-        )
+        columns, values, slots = zip(signature.args, arguments[:3], strict=False)
         first, end, table, bits = arguments[3:]
         long, zeros = first.type, _FLOATS([0.0] * LANES)
         mask = builder.sub(builder.shl(long(1), bits), long(1))
@@ -36,15 +33,16 @@ def apply_separator(
             return builder.shuffle_vector(one, one, _INTS([0] * LANES))
 
         def load(array: Any, place: Any, kind: Any) -> Any:
-            return builder.load(builder.bitcast(builder.gep(array, [place]), kind.as_pointer()), align=4)
+            pointer = pointer_to(context, builder, array[0], array[1], place, kind, getattr(kind, "count", 1))
+            return builder.load(pointer, align=2)
 
         totals = cgutils.alloca_once_value(builder, zeros)
         with cgutils.for_range_slice(builder, first, end, long(LANES)) as (place, _):
             found = ir.VectorType(ir.IntType(16), LANES)(ir.Undefined)
             for lane in range(LANES):
                 column = builder.zext(load(columns, builder.add(place, long(lane)), _INT), long)
-                slot = builder.gep(builder.gep(slots, [table]), [builder.and_(column, mask)])
-                found = builder.insert_element(found, builder.load(slot), _INT(lane))
+                slot = load(slots, builder.add(table, builder.and_(column, mask)), ir.IntType(16))
+                found = builder.insert_element(found, slot, _INT(lane))
             found = builder.sext(found, _INTS)
             marks = builder.xor(found, builder.lshr(load(columns, place, _INTS), spread(bits)))
             is_own = builder.icmp_signed("==", builder.and_(marks, _INTS([255] * LANES)), _INTS(None))

@@ -1,6 +1,5 @@
 """Word vectors, learned from the word-word, word-document and word-label networks."""
 
-import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -126,10 +125,11 @@ def _train(
         drawn, coming, rate = coming, [], _RATE * (1 - episode / episodes)
         for turn in range(parts):
             tasks: list[Callable[[], Any]] = [
-                partial(learn, drawn, turn, rate, part) for part in range(parts)
+                *(partial(learn, drawn, turn, rate, part) for part in range(parts)),
+                # The parts are uneven, and whichever thread is through first draws for the next episode.
+                partial(draw, drawing[turn]),
             ]
-            # The parts are uneven, and whichever thread is through first draws for the next episode.
-            coming.append(map_shards(operator.call, [*tasks, partial(draw, drawing[turn])], threads)[-1])
+            coming.append(map_shards(lambda task: task(), tasks, threads)[-1])
 
 
 def _draw(networks: Networks, mix: Floats, count: int, parts: int, random: RandomState) -> list[Edges]:
