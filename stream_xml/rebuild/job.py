@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from stream_xml._kernels.arrays import Longs
 from stream_xml._kernels.tree import ROOT
 from stream_xml.corpus import Corpus
 from stream_xml.rebuild.blend import WIDTH, Blend, Mix
@@ -62,7 +63,7 @@ def rebuild(job: Job, threads: int) -> tuple[Blend | None, Report]:
         scorer = build(name, rest, warm)
         return scorer, scorer.rank(held.documents, width)
 
-    tried = for_each(names, partial(try_out, subset(corpus, np.delete(np.arange(count), holdout.rows))))
+    tried = for_each(names, partial(try_out, _without(corpus, holdout.rows)))
     rankings = {name: ranking for name, (_, ranking) in tried.items()}
     scorers = {name: tried.pop(name)[0] for name in names}
     earlier = Ranking(job.online.leaves[holdout.rows], job.online.probabilities[holdout.rows])
@@ -82,6 +83,15 @@ def rebuild(job: Job, threads: int) -> tuple[Blend | None, Report]:
         return None, report
     blend = _blend(scorers, mix, job)
     return blend, replace(report, weights=_weights(blend))
+
+
+def _without(corpus: Corpus, rows: Longs) -> Corpus:
+    """A large corpus is not copied: at a weight of 0, a document teaches nothing."""
+    is_kept = np.ones(len(corpus.weights), dtype=np.bool_)
+    is_kept[rows] = False
+    if len(is_kept) < _LARGE:
+        return subset(corpus, np.flatnonzero(is_kept))
+    return corpus._replace(weights=corpus.weights * is_kept)
 
 
 def _blend(scorers: Mapping[str, Scorer], mix: Mix, job: Job) -> Blend:

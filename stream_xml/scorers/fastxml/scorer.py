@@ -9,7 +9,7 @@ from stream_xml._kernels.columns import other_than
 from stream_xml._kernels.fastxml.buckets import Buckets, deposit, vote
 from stream_xml._kernels.fastxml.forest import MOST_WAYS, Forest
 from stream_xml._kernels.keys import PHRASE
-from stream_xml._kernels.rows import SparseRows
+from stream_xml._kernels.rows import Lists, SparseRows
 from stream_xml._kernels.tree import ROOT
 from stream_xml.corpus import Corpus, Documents
 from stream_xml.errors import SnapshotError
@@ -21,7 +21,7 @@ from stream_xml.scorers.fastxml.routing import homes_of, send_down
 from stream_xml.scorers.labels import corrections, telling, without_root
 from stream_xml.scorers.platt import JUDGED, fit_curve, probabilities
 from stream_xml.scorers.scorer import Ranking, Scorer
-from stream_xml.scorers.sparse import keep_rows, look_up, unit_rows
+from stream_xml.scorers.sparse import keep_rows, look_up, take_rows, unit_rows
 from stream_xml.scorers.stored import stored_array
 
 _MOST_COLUMNS = 1 << 20
@@ -118,9 +118,12 @@ class FastXML(Scorer):
     @classmethod
     def _grow(cls, corpus: Corpus, answers: Answers, seed: int, threads: int) -> Self:
         kept, labels = telling(corpus, answers)
-        features, weights = keep_rows(corpus.documents.features, kept), corpus.weights[kept]
-        columns = Columns.frequent(other_than(features.columns, PHRASE), 2, _MOST_COLUMNS)
-        forest, buckets = grow_forest(unit_rows(features, columns), labels, weights, seed, threads)
+        features, weights = corpus.documents.features, corpus.weights[kept]
+        keys = take_rows(Lists(features.starts, features.columns), np.flatnonzero(kept)).items
+        columns = Columns.frequent(other_than(keys, PHRASE), 2, _MOST_COLUMNS)
+        del keys
+        features = keep_rows(unit_rows(features, columns), kept)  # in this order, there is less to copy
+        forest, buckets = grow_forest(features, labels, weights, seed, threads)
         if corpus.task == "multi":
             buckets.counts[:] *= corrections(corpus.shares, labels, weights, answers.closed[kept])[
                 buckets.labels

@@ -111,6 +111,17 @@ def test_a_scorer_is_not_judged_on_labels_that_it_or_its_warm_start_has_seen(onl
     assert "The online learner predicts alone" in str(learner.model.last_rebuild)
 
 
+@pytest.mark.parametrize("scorer", list(REBUILT))
+def test_a_large_rebuild_is_not_judged_on_labels_that_it_has_seen(scorer, monkeypatch):
+    monkeypatch.setattr("stream_xml.rebuild.job._LARGE", 0)
+    rng = np.random.default_rng(0)
+    events = [
+        Event(text=" ".join(f"w{word}" for word in rng.integers(3000, size=30)), labels=TOPICS[topic])
+        for topic in rng.integers(4, size=600)
+    ]
+    assert rebuilt(events, scorer=scorer).model.last_rebuild.blended.accuracy < 0.4
+
+
 def test_no_label_stays_unused_for_the_sake_of_judging(only):
     only(refit=Memorizing)
     assert len(rebuilt(stream(600), scorer="refit").model.blend.scorers["refit"].seen) == 600
