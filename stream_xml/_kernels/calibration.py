@@ -42,22 +42,42 @@ def uncalibrated() -> Calibration:
 @tight_kernel
 def fit_line(calibration: Calibration, system: Doubles) -> None:
     """One online Newton step. `system` is a document's information, then its gradient as a last column."""
-    size, information = COEFFICIENTS, calibration.information
+    size, line, information = COEFFICIENTS, calibration.line, calibration.information
     for row in range(size):
         for column in range(size):
             information[row, column] = (1 - 1 / _LINE_MEMORY) * information[row, column] + system[row, column]
-            system[row, column] = information[row, column] + _INERTIA[row] * (row == column)
+    gradient, pinned, before = (system[0, size], system[1, size], system[2, size], system[3, size]), 0, -1
+    while pinned != before:  # the others must not make up for a move that a limit forbids
+        _solve(calibration, gradient, pinned, system)
+        before = pinned
+        for row in range(size):
+            pinned |= int(not _LEAST[row] <= line[row] + system[row, size] <= _MOST[row]) << row
+    for row in range(size):
+        line[row] = min(max(line[row] + system[row, size], _LEAST[row]), _MOST[row])
+
+
+@tight_kernel
+def _solve(calibration: Calibration, gradient: tuple[float, ...], pinned: int, system: Doubles) -> None:
+    """Leaves the step in the last column. `pinned` has a bit for each coefficient that goes to its limit."""
+    size, line, longest = COEFFICIENTS, calibration.line, _LONGEST_STEP
+    for row in range(size):
+        is_free = not pinned >> row & 1
+        for column in range(size):
+            system[row, column] = calibration.information[row, column] * is_free + _INERTIA[row] * (
+                row == column
+            )
+        limit = _LEAST[row] if 2 * line[row] < _LEAST[row] + _MOST[row] else _MOST[row]
+        system[row, size] = gradient[row] if is_free else (limit - line[row]) * _INERTIA[row]
     for pivot in range(size):  # Gauss-Jordan
         for row in range(size):
             factor = system[row, pivot] / system[pivot, pivot] * (row != pivot)
             for column in range(size + 1):
                 system[row, column] -= factor * system[pivot, column]
-    longest = _LONGEST_STEP
     for row in range(size):
-        longest = max(longest, abs(system[row, size] / system[row, row]))
+        system[row, size] /= system[row, row]
+        longest = max(longest, abs(system[row, size]))
     for row in range(size):
-        moved = calibration.line[row] + system[row, size] / system[row, row] * _LONGEST_STEP / longest
-        calibration.line[row] = min(max(moved, _LEAST[row]), _MOST[row])
+        system[row, size] *= _LONGEST_STEP / longest
 
 
 @tight_kernel

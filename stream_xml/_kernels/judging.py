@@ -18,11 +18,13 @@ from stream_xml._kernels.calibration import (
 )
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.likelihood import condition, is_demanded
+from stream_xml._kernels.linear import DENSE_NODES
 from stream_xml._kernels.machine import fast_log
 from stream_xml._kernels.ranking import Linear, Workspace, crowding
 from stream_xml._kernels.regularizers import ration
 from stream_xml._kernels.rows import COMPLETE
-from stream_xml._kernels.shares import IMPLIED, REPORTED, Shares
+from stream_xml._kernels.shares import IMPLIED, REPORTED
+from stream_xml._kernels.state import NODES, State
 from stream_xml._kernels.tree import ROOT
 
 SURPRISE, ENTROPY = 0, 1  # rows of `State.losses`, each a sum in nats and the number of documents in it
@@ -92,14 +94,14 @@ def calibrate_single(model: Linear, active: Ints, guess: int, probability: float
 @tight_kernel
 def calibrate_multi(
     model: Linear,
-    shares: Shares,
+    state: State,
     active: Ints,
     evidence: Ints,
     guesses: Ints,
     probabilities: Floats,
     work: Workspace,
 ) -> None:
-    expected = np.float32(0)
+    shares, expected = state.shares, np.float32(0)
     for place in range(len(active)):
         expected += work.belief[place] if work.answers[place] == NO else np.float32(0)
     if is_one_sided(model.calibration, float(expected), names_any(evidence)):
@@ -107,7 +109,7 @@ def calibrate_multi(
     condition(True, model.tree, active, evidence, work.answers, work.belief, work.posterior)
     ration(model.tree, active, evidence, work.answers, shares, work.posterior, work.target)
     silence = shares.totals[IMPLIED] * shares.totals[REPORTED] * names_any(evidence)
-    _sum_examples(len(active), np.float32(silence), work)
+    _sum_examples(len(active), np.float32(silence), state.counters[NODES] > DENSE_NODES, work)
     fit_line(model.calibration, work.system)
     if evidence[0] == COMPLETE or not shares.totals[IMPLIED]:  # positives alone could only ever say "right"
         for rank in range(len(guesses)):
@@ -135,14 +137,18 @@ def _sides(score: np.float32) -> tuple[np.float32, np.float32]:
 
 
 @tight_kernel
-def _sum_examples(size: int, silence: np.float32, work: Workspace) -> None:
-    """Logistic regression's information and gradient. A label left open is a no, weighing `silence`."""
+def _sum_examples(size: int, silence: np.float32, is_shortlist: bool, work: Workspace) -> None:
+    """Logistic regression's information and gradient. A label left open is a no, weighing `silence`.
+
+    A leaf that no prediction would have listed is left out: it would make low scores seem often right.
+    """
     one, zero, system = np.float32(1), np.float32(0), work.system
     spreads = lows = highs = low_squares = high_squares = misses = low_misses = high_misses = zero
     for place in range(size):
         belief, truth, (low, high) = work.belief[place], work.target[place], _sides(work.scores[place])
         is_silent = (work.answers[place] == OPEN) & (not is_demanded(belief, work.posterior[place]))
         weight, truth = (silence if is_silent else one), (zero if is_silent else truth)
+        weight = zero if is_shortlist & work.is_named[place] else weight
         spread, miss = weight * belief * (one - belief), weight * (truth - belief)
         spreads, lows, highs = spreads + spread, lows + spread * low, highs + spread * high
         low_squares, high_squares = low_squares + spread * low * low, high_squares + spread * high * high

@@ -25,8 +25,9 @@ from stream_xml._kernels.ranking import (
     report,
     score_leaves,
     threshold_of,
+    widen,
 )
-from stream_xml._kernels.shares import count_answers, estimate_shares, guess_shares
+from stream_xml._kernels.shares import count_answers, estimate_shares, guess_shares, usual_examples
 from stream_xml._kernels.state import ESTIMATED, FRESH, LABELLED, NODES, ROWS, SAVED, STEPS, Options, State
 from stream_xml._kernels.teacher import teach_row
 from stream_xml._kernels.tree import ROOT
@@ -35,8 +36,9 @@ from stream_xml._kernels.vocabulary import observe
 _ESTIMATE_EVERY = 32  # events
 _LOSSES_EVERY = 7  # events; a prime, so that it falls in step with no pattern of labelling
 _FAVOUR, _MOST_FAVOUR = 10.0, 0.25  # labelled documents get so many times their share of replay, up to this
-_LATE_REPLAY = 8  # times the usual revisits that a late label gets, while savings last
 _REPLAY_WHEN_SURE = 0.15  # the share of replay that is spent when every document is labelled
+_EXAMPLES_TO_HALVE = 5.0  # that share, with several labels a document: there it soon overfits
+_LATE_REPLAY = 8  # times the usual revisits that a late label gets, while savings last
 
 
 @tight_kernel
@@ -88,9 +90,9 @@ def run_steps(
         if has_new_labels:
             meet_nodes(model, state, names, steps.nodes[step])
             read_row(model, pool.terms, row, state.counters[NODES], work)
-            is_unseen = False
+            active, is_unseen = work.active[:0], False
         if has_new_labels or (len(evidence) and state.counters[NODES] > DENSE_NODES):
-            active = work.active[: score_leaves(model, evidence, state.counters[NODES], work)]
+            active = work.active[: widen(model, len(active), evidence, state.counters[NODES], work)]
             calibrate(model, active, work)
         if is_new and len(out.leaves) and options.conditioned:
             report(model, active, evidence, threshold, work, out, row - first_row)
@@ -157,7 +159,7 @@ def _calibrate_on(
             model.calibration, work.belief[: len(active)] if model.is_multi else probabilities[:1]
         )
     if len(evidence) and model.is_multi:
-        calibrate_multi(model, state.shares, active, evidence, guesses, probabilities, work)
+        calibrate_multi(model, state, active, evidence, guesses, probabilities, work)
     elif len(evidence):
         calibrate_single(model, active, guesses[0], probabilities[0], work)
 
@@ -219,7 +221,8 @@ def _replay(
     """Revisits favour the few documents with a sure label. Where all have one, fewer revisits do."""
     rows, labelled, fresh = state.counters[ROWS], state.counters[LABELLED], state.counters[FRESH]
     sure = labelled / rows
-    favour = sure * _REPLAY_WHEN_SURE + (1 - sure) * min(_MOST_FAVOUR, sure * _FAVOUR)
+    spent = _REPLAY_WHEN_SURE / (1 + usual_examples(state.shares) / _EXAMPLES_TO_HALVE)
+    favour = sure * spent + (1 - sure) * min(_MOST_FAVOUR, sure * _FAVOUR)
     for _ in range(revisits):
         draw, place = uniform(state.random), uniform(state.random)
         if favour <= draw < sure:

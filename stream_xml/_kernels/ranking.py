@@ -50,6 +50,7 @@ class Workspace(NamedTuple):
     system: Doubles  # for `fit_line`
     active: Ints
     answers: Answers
+    is_named: Bools  # only because the evidence names it is the leaf on the shortlist
     scores: Floats
     belief: Floats
     posterior: Floats
@@ -99,6 +100,18 @@ def score_leaves(model: Linear, evidence: Ints, nodes: int, work: Workspace) -> 
     """Lists and scores the active leaves, and returns how many."""
     size = list_leaves(model.tree, evidence, nodes, work)
     score(model.weights, model.tree, work.sums.totals, work.active[:size], work.scores)
+    return size
+
+
+@tight_kernel
+def widen(model: Linear, size: int, evidence: Ints, nodes: int, work: Workspace) -> int:
+    """Scores the `size` active leaves again, with those that the evidence names. Returns how many."""
+    marks = work.moves.places
+    for leaf in work.active[:size]:
+        marks[leaf] = 1
+    size = score_leaves(model, evidence, nodes, work)
+    for place, leaf in enumerate(work.active[:size]):
+        work.is_named[place], marks[leaf] = not marks[leaf], 0
     return size
 
 

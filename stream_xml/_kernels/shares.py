@@ -84,6 +84,12 @@ def guess_shares(shares: Shares, is_multi: bool, first: int, end: int) -> None:
 
 
 @tight_kernel
+def usual_examples(shares: Shares) -> float:
+    """Multi-label: how many of the counted documents the average label has. Single-label: 0."""
+    return float(shares.totals[_USUAL] * max(shares.totals[COUNTED], 0.0))
+
+
+@tight_kernel
 def _nos(shares: Shares, leaf: int) -> float:
     return max(float(shares.no[leaf] + shares.totals[_COMPLETE]), 0.0)
 

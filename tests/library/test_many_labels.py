@@ -49,6 +49,20 @@ def test_labels_before_and_after_the_change_over_are_learned_alike(learned):
     assert accuracy(learned, events[DENSE_NODES:]) > 0.95
 
 
+def test_scores_are_calibrated_though_most_labels_could_not_have_been_shortlisted():
+    draws, learner = random.Random(0), Learner(Settings(task="multi", scorer="linear", replay=0))
+
+    def tagged():
+        own, strays = draws.randrange(40), draws.sample(range(40, 3 * LABELS), 5)
+        labels = [f"label{number}" for number in [own] * (draws.random() < 0.7) + strays]
+        return Event(text=f"a{own} noise{draws.randrange(50)}", labels=labels, complete=True)
+
+    learner.process([tagged() for _ in range(6000)])
+    predictions = learner.model.predict([tagged() for _ in range(200)])
+    assert np.mean([each.labels[0].score for each in predictions]) == pytest.approx(0.7, abs=0.1)
+    assert np.mean([len(each.assigned) for each in predictions]) == pytest.approx(1, abs=0.1)
+
+
 @BOTH
 def test_light_answers_teach_late_labels_as_they_do_early_ones(task):
     learner, events = Learner(Settings(task=task, scorer="linear")), stream(1, seed=1)

@@ -38,6 +38,7 @@ def _new(nodes: int) -> Workspace:
         np.zeros((COEFFICIENTS, COEFFICIENTS + 1)),
         active,
         np.zeros(nodes, np.int8),
+        np.zeros(nodes, np.bool_),
         *floats,
     )
 

@@ -30,6 +30,17 @@ def test_the_line_comes_to_the_true_coefficients():
     assert calibration.line == pytest.approx(true, abs=0.1)
 
 
+def test_when_a_limit_holds_one_coefficient_the_others_make_the_best_of_it():
+    rng, calibration, true = np.random.default_rng(0), uncalibrated(), np.array([1, 1, -2, 1])
+    examples = rng.normal(size=(3000, 10, 4)) * [1, 1, 0, 0.3] + [0, 0, 1, 2]  # the last two go together
+    for inputs in examples:
+        belief = expit(inputs @ calibration.line)
+        miss, spread = (rng.random(10) < expit(inputs @ true)) - belief, belief * (1 - belief)
+        fit_line(calibration, np.column_stack([inputs.T * spread @ inputs, miss @ inputs]).copy(order="C"))
+    assert calibration.line[3] == pytest.approx(0, abs=0.05)
+    assert expit(examples @ calibration.line).mean() == pytest.approx(expit(examples @ true).mean(), abs=0.02)
+
+
 def test_the_f1_threshold_is_that_of_a_search():
     ranked = np.sort(CHANCES)[::-1]
     f1 = 2 * ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())
