@@ -1,5 +1,6 @@
 """Some events' way through a learner: they are joined, then learned, then judged and watched."""
 
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -43,20 +44,13 @@ class Batch:
     def take(
         self, events: Sequence[Event | Tombstone], origins: Sequence[Any] | None = None, now: float = 0.0
     ) -> None:
-        learner, books, place = self._learner, self.books, 0
+        learner, place = self._learner, 0
         settings, joiner = learner.model.settings, learner.joiner
         bounds = settings.retained_documents, settings.retained_megabytes
-        is_watching = settings.drift != "off"
-        may_be_plain = settings.encoder is None and not (self._request and self._request.explain)
         while place < len(events):
-            event, count = events[place], 0
-            if may_be_plain and place + 1 < len(events) and isinstance(event, Event) and event.text:
-                room = min(len(events) - place, learner.watch.until_look if is_watching else len(events))
-                places = range(place, place + min(room, self._room_for_news()))
-                count = joiner.take_plain(map(events.__getitem__, places), books, *bounds)
-                self._places += range(self.events, self.events + count * (self._request is not None))
+            count = self._take_plain(events, place)
             if not count:
-                self._take_any(event, self.events if origins is None else origins[place], now)
+                self._take_any(events[place], self.events if origins is None else origins[place], now)
                 count = 1
             place, self.events = place + count, self.events + count
             if self._room_for_news() <= 0:
@@ -64,8 +58,7 @@ class Batch:
             if joiner.documents.is_over(*bounds):
                 self._settle()
                 learner.trainer.keep(joiner.documents.evict(learner.trainer.groups(), *bounds))
-            learner.watch.until_look -= count * is_watching
-            if not learner.watch.until_look:
+            if settings.drift != "off" and learner.watch.is_time_to_look(count):
                 self._look()
 
     def step(self) -> None:
@@ -105,6 +98,21 @@ class Batch:
             self._drifts,
             self._set_aside,
         )
+
+    def _take_plain(self, events: Sequence[Event | Tombstone], first: int) -> int:
+        """A run of plain events, no further than where something else is due. Returns how many."""
+        event, learner, request = events[first], self._learner, self._request
+        if first + 1 == len(events) or isinstance(event, Tombstone) or not event.text:
+            return 0
+        settings = learner.model.settings
+        if settings.encoder or (request and request.explain):
+            return 0
+        places = range(first, len(events))[: min(self._room_for_news(), learner.watch.until_look)]
+        bounds = settings.retained_documents, settings.retained_megabytes
+        count = learner.joiner.take_plain(map(events.__getitem__, places), self.books, *bounds)
+        if request:
+            self._places += range(self.events, self.events + count)
+        return count
 
     def _take_any(self, event: Event | Tombstone, origin: Any, now: float) -> None:
         joiner, model, request = self._learner.joiner, self._learner.model, self._request
@@ -150,7 +158,9 @@ class Batch:
         """How many more labelled documents may come before the rebuilt scorers are handed them."""
         blend = self._learner.model.blend
         return (
-            NEWS - len(self._learner.news) - len(self.books.labelled) if blend and blend.learns else 1 << 62
+            NEWS - len(self._learner.news) - len(self.books.labelled)
+            if blend and blend.learns
+            else sys.maxsize
         )
 
     def _hand_over_news(self) -> None:

@@ -115,7 +115,7 @@ def _starts(items: Sequence[Sequence[Any] | Mapping[str, Any]]) -> Longs:
     return np.fromiter(accumulate(map(len, items), initial=0), np.int64, len(items) + 1)
 
 
-def joined(pieces: Sequence[bytes]) -> Texts:
+def as_texts(pieces: Sequence[bytes]) -> Texts:
     return Texts(np.frombuffer(bytearray().join([*pieces, _SPARE.encode()]), np.uint8), _starts(pieces))
 
 
@@ -125,14 +125,14 @@ def _texts_of(events: Sequence[Event]) -> tuple[Texts, Bytes]:
     if all(map(str.isascii, texts)):
         data = bytearray("".join([*texts, _SPARE]), "ascii")
         return Texts(np.frombuffer(data, np.uint8), _starts(texts)), character_classes(True)
-    return joined([text.encode() if text.isascii() else fold(text) for text in texts]), character_classes(
+    return as_texts([text.encode() if text.isascii() else fold(text) for text in texts]), character_classes(
         False
     )
 
 
 def _numbers_of(events: Sequence[Event]) -> Numbers:
     numbers = [as_numbers(event.features) if event.features else {} for event in events]
-    names = joined([name.encode(errors="replace") for name in chain.from_iterable(numbers)])
+    names = as_texts([name.encode(errors="replace") for name in chain.from_iterable(numbers)])
     values = np.fromiter(chain.from_iterable(map(dict.values, numbers)), np.float64, len(names.starts) - 1)
     vectors = [event.vector or () for event in events]
     return Numbers(

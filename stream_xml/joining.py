@@ -33,6 +33,7 @@ class Books:
         self.plan = Plan(nodes, self._may_replay)
 
     def start_page(self) -> None:
+        """A page is what the judges and the drift watch have yet to see."""
         self.repeats: list[int] = []  # the rows of duplicates
         self.answers: list[Answer] = []  # the new ones
         self.answered: list[Document] = []  # beside them
@@ -57,7 +58,7 @@ class Joiner:
 
     def configure(self, trainer: Trainer, taxonomy: Taxonomy, source_weights: Mapping[str, float]) -> None:
         self._trainer, self._taxonomy = trainer, taxonomy
-        self._answers, self._weighed_sources = Answers(trainer, source_weights), source_weights.keys()
+        self._answers, self._weighed_sources = Answers(trainer, source_weights), set(source_weights)
 
     def take_plain(
         self, events: Iterable[Event | Tombstone], books: Books, most_rows: int, most_megabytes: int

@@ -40,6 +40,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             )
         for regularizer in self.regularizers:
             _check_choice("regularizers", regularizer, REGULARIZERS)
+        for name in ("seed", "replay", "max_labels", "retained_documents", "retained_megabytes"):
+            if type(value := getattr(self, name)) is not int:
+                raise UsageError(f"{name} must be a whole number, not {value!r}.")
         _check_range("seed", self.seed, 0, 2**63 - 1)
         _check_range("replay", self.replay, 0, 1000)
         _check_range("max_labels", self.max_labels, 1, 10_000_000)

@@ -1,7 +1,7 @@
 """What ten times the events, or ten times a document's length, cost the default online learner."""
 
+import os
 import random
-import resource
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -19,16 +19,18 @@ EVENTS, LONG_EVENTS = 50_000, 5000
 
 
 def cost(folder: Path, count: int, length: int) -> tuple[float, float]:
-    """CPU-seconds and peak MiB, in a process of its own. Each document is `length` texts of one label."""
+    """CPU-seconds, and the most MiB added. Each document is `length` texts of one label."""
     data = DataSet(folder)
     learner = Learner(Settings(task="multi" if data.task == "multi" else "single", scorer="linear"))
     learner.warm_up()
-    stream, seconds, before = islice(_stream(data, length), count), 0.0, _peak()
+    stream, seconds, before = islice(_stream(data, length), count), 0.0, _resident()
+    most = before
     while batch := list(islice(stream, BATCH)):
         start = time.process_time()
         learner.process(batch, request=Request())
         seconds += time.process_time() - start
-    return seconds, _peak() - before
+        most = max(most, _resident())
+    return seconds, most - before
 
 
 def _stream(data: DataSet, length: int) -> Iterator[Event]:
@@ -43,5 +45,5 @@ def _stream(data: DataSet, length: int) -> Iterator[Event]:
         yield Event(id=number, text=" ".join(texts), **evidence)
 
 
-def _peak() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def _resident() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20

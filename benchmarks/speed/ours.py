@@ -1,6 +1,7 @@
 """stream-xml's routes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from benchmarks.speed.route import TOP, Labels, Route, Setting
@@ -10,11 +11,11 @@ from stream_xml.learner import Learner
 from stream_xml.predictions import Request
 from stream_xml.settings import Settings
 
-BATCH = 1000  # as in `train` and `serve`
+BATCH = 1000  # as in `train`
 
 
 class Batches(Route):
-    """The calls that `train`, `predict` and `serve` make, with `--replay 0 --scorer linear`."""
+    """The library's calls behind `train --replay 0 --scorer linear` and `predict`, on texts in memory."""
 
     replay = 0
 
@@ -49,6 +50,8 @@ class Default(Batches):
 class Calls(Route):
     """`learn_one` and `predict_one`."""
 
+    in_turns = False
+
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         kind = MultiLabelClassifier if setting.is_multi else Classifier
@@ -58,11 +61,13 @@ class Calls(Route):
             spare.predict_one(word)
 
     def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
+        learn_one = (
+            partial(self.model.learn_one, complete=True) if self.setting.is_multi else self.model.learn_one
+        )
         for text, own in zip(texts, labels, strict=True):
-            if self.setting.is_multi:
-                self.model.learn_one(text, own, complete=True)
-            else:
-                self.model.learn_one(text, own[0])
+            if self.in_turns:
+                self.model.predict_one(text)
+            learn_one(text, own)
         self.model.predict_one("")  # nothing is left to learn after it
 
     def predict(self, texts: Sequence[str]) -> Any:
@@ -78,11 +83,4 @@ class Calls(Route):
 class Turns(Calls):
     """Predicts each document before it learns from it, as river's evaluation does."""
 
-    def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
-        for text, own in zip(texts, labels, strict=True):
-            self.model.predict_one(text)
-            if self.setting.is_multi:
-                self.model.learn_one(text, own, complete=True)
-            else:
-                self.model.learn_one(text, own[0])
-        self.model.predict_one("")
+    in_turns = True

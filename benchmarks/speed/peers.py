@@ -4,7 +4,14 @@ import string
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import fasttext
 import numpy as np
+from napkinxc.models import PLT
+from omikuji import Model
+from river import feature_extraction, linear_model
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
+from sklearn.linear_model import SGDClassifier
+from vowpalwabbit import Workspace
 
 from benchmarks.speed.route import TOP, Labels, Route, Setting
 
@@ -52,8 +59,6 @@ class VowpalWabbit(Route):
         return [*(tree if self.setting.is_multi else ["--oaa", count]), "-b", "22"]
 
     def _start(self, *flags: str) -> Any:
-        from vowpalwabbit import Workspace
-
         return Workspace(arg_list=["--quiet", "--loss_function", "logistic", *flags])
 
     def _examples(self, texts: Sequence[str], labels: Sequence[Labels]) -> Iterator[str]:
@@ -106,32 +111,39 @@ class FastText(Route):
     """A whole run of one epoch, with its file and its dictionary."""
 
     def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
-        import fasttext
-
         written = {label: f"__label__{number} " for label, number in self.numbers.items()}
         lines = (
             "".join(map(written.get, own)) + words(text) for text, own in zip(texts, labels, strict=True)
         )
         (file := self.setting.scratch / "in").write_text("\n".join(lines) + "\n")
-        loss = "ova" if self.setting.is_multi else "softmax"
         self.model = fasttext.train_supervised(
-            str(file), dim=50, lr=0.5, epoch=1, loss=loss, thread=1, verbose=0
+            str(file), dim=50, lr=0.5, epoch=1, loss=self._loss(), thread=1, verbose=0
         )
 
     def predict(self, texts: Sequence[str]) -> Any:
         return self.model.predict(list(map(words, texts)), k=TOP)[0]
 
     def firsts(self, predictions: Any) -> list[str | None]:
-        return [self.setting.labels[int(ranked[0].removeprefix("__label__"))] for ranked in predictions]
+        return [
+            self.setting.labels[int(ranked[0].removeprefix("__label__"))] if ranked else None
+            for ranked in predictions
+        ]
+
+    def _loss(self) -> str:
+        return "ova" if self.setting.is_multi else "softmax"
+
+
+class FastTextTree(FastText):
+    """With a hierarchical softmax."""
+
+    def _loss(self) -> str:
+        return "hs"
 
 
 class ScikitLearn(Route):
     """Logistic SGD on hashed words, in batches. It takes each document's first label only."""
 
     def __init__(self, setting: Setting) -> None:
-        from sklearn.feature_extraction.text import HashingVectorizer
-        from sklearn.linear_model import SGDClassifier
-
         super().__init__(setting)
         self.vectorizer = HashingVectorizer(n_features=2**16, analyzer=lambda text: words(text).split())
         self.model = SGDClassifier(loss="log_loss", alpha=1e-5, random_state=0)
@@ -158,8 +170,6 @@ class River(Route):
     most = 500
 
     def __init__(self, setting: Setting) -> None:
-        from river import feature_extraction, linear_model
-
         super().__init__(setting)
         self.model = feature_extraction.TFIDF() | linear_model.SoftmaxRegression()
 
@@ -178,8 +188,6 @@ class _LabelTrees(Route):
     """Batch learners, on TF-IDF. Making it is timed."""
 
     def __init__(self, setting: Setting) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
         super().__init__(setting)
         self.vectorizer = TfidfVectorizer(sublinear_tf=True, analyzer=lambda text: words(text).split())
 
@@ -195,8 +203,6 @@ class _LabelTrees(Route):
 
 class Omikuji(_LabelTrees):
     def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
-        from omikuji import Model
-
         settings = Model.default_hyper_param()
         settings.n_trees = 1
         self.model = Model.train_on_data(self._file(texts, labels), settings, n_threads=1)
@@ -213,8 +219,6 @@ class Omikuji(_LabelTrees):
 
 class NapkinXC(_LabelTrees):
     def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
-        from napkinxc.models import PLT
-
         self.model = PLT(str(self.setting.scratch / "plt"), threads=1, seed=0)
         self.model.fit_on_file(self._file(texts, labels))
 

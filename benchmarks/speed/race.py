@@ -13,7 +13,7 @@ from benchmarks.datasets import DataSet
 from benchmarks.speed import ours, peers
 from benchmarks.speed.route import Route, Setting
 
-FEW = "stream-xml, default, few:10"
+FEW, TREE = "stream-xml, default, few:10", "fastText, hierarchical"
 ROUTES: dict[str, type[Route]] = {
     "stream-xml": ours.Batches,
     "stream-xml, default": ours.Default,
@@ -24,6 +24,7 @@ ROUTES: dict[str, type[Route]] = {
     "Vowpal Wabbit, calls": peers.VowpalWabbit,
     "Vowpal Wabbit, turns": peers.VowpalWabbitTurns,
     "fastText": peers.FastText,
+    TREE: peers.FastTextTree,
     "scikit-learn": peers.ScikitLearn,
     "river": peers.River,
     "Omikuji": peers.Omikuji,
@@ -51,7 +52,9 @@ class Ratio(NamedTuple):
 RATIOS = [
     Ratio("learning, against Vowpal Wabbit", "learned", "stream-xml", WABBIT),
     Ratio("learning, against fastText", "learned", "stream-xml", ("fastText",)),
+    Ratio("the same, against its hierarchical softmax", "learned", "stream-xml", (TREE,)),
     Ratio("predicting, against the faster of the two", "predicted", "stream-xml", (*WABBIT, "fastText")),
+    Ratio("the same, with that softmax too", "predicted", "stream-xml", (*WABBIT, "fastText", TREE)),
     Ratio("`learn_one`, against Vowpal Wabbit's call", "learned", "stream-xml, calls", WABBIT[1:]),
     Ratio("`predict_one`, against Vowpal Wabbit's call", "predicted", "stream-xml, calls", WABBIT[1:]),
     Ratio("the two in turns, against the same", "learned", "stream-xml, turns", ("Vowpal Wabbit, turns",)),

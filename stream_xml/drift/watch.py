@@ -94,6 +94,11 @@ class Watch:
             )
         )
 
+    def is_time_to_look(self, events: int) -> bool:
+        """After so many more."""
+        self.until_look -= events
+        return self.until_look <= 0
+
     def look(self, trainer: Trainer, retained: Retained) -> list[Drift]:
         self.until_look = LOOK
         if self._stretch < _STRETCH:

@@ -13,7 +13,7 @@ from stream_xml._kernels.rows import SparseRows
 from stream_xml._kernels.words import Words, split
 from stream_xml.drift.report import MOST_MOVES, Drift, move
 from stream_xml.events import Event
-from stream_xml.features import as_numbers, joined
+from stream_xml.features import as_numbers, as_texts
 from stream_xml.parts import Part
 from stream_xml.scripts import character_classes, fold
 from stream_xml.storage import COUNTS, stored_like
@@ -80,7 +80,7 @@ def _names_by_bucket(documents: Sequence[Event], is_wanted: Bools) -> dict[int, 
     for word, count in Counter(chain.from_iterable(map(_words_of, documents))).most_common():
         if count < _LEAST_NAMED:
             break
-        hashed = np.uint64(hash_bytes(joined([word]).data, 0, len(word)))
+        hashed = np.uint64(hash_bytes(as_texts([word]).data, 0, len(word)))
         if is_wanted[bucket := key_of(hashed, WORD) >> 2 & BUCKETS - 1]:
             names.setdefault(int(bucket), word.decode().replace("\0", "="))
     return names
@@ -91,7 +91,7 @@ def _words_of(document: Event) -> Iterable[bytes]:
     text = fold(text_of(document)[:_OPENING])
     places = Words(np.empty(len(text), np.int64), np.empty(len(text), np.int64))
     classes = character_classes(text.isascii())
-    count = split(joined([text]).data, 0, len(text), classes, places)
+    count = split(as_texts([text]).data, 0, len(text), classes, places)
     spans = zip(places.starts[:count].tolist(), places.ends[:count].tolist(), strict=True)
     features = (name.encode(errors="replace") for name in as_numbers(document.features or {}))
     return dict.fromkeys([*(text[start:end] for start, end in spans), *features])

@@ -1,57 +1,99 @@
 """Lets a learner take a document a call almost as fast as a batch: work waits until something needs it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 from stream_xml.batch import Batch
+from stream_xml.errors import EventError, StreamXmlError
+from stream_xml.estimators.interrupts import uninterrupted
 from stream_xml.events import Event
 from stream_xml.learner import Learner
-from stream_xml.model import Model
 from stream_xml.outcome import Rejection
+from stream_xml.parts import Parts
+from stream_xml.predictions import Prediction, Request
+from stream_xml.tasks.classification.predictor import ClassificationPredictor
 
-_MOST_WAITING = 500  # events
+_PIECE = 500  # events that are taken at a time
 _LONGEST_BATCH = 10_000  # events; a batch keeps a report on each
 
 
 class Driver:
-    """What is learned does not depend on when, since it does not depend on how a stream is cut."""
+    """What is learned does not depend on when, since it does not depend on how a stream is cut.
+
+    Threads take turns.
+    """
 
     def __init__(self, learner: Learner) -> None:
+        self.taxonomy = learner.model.taxonomy
         self._learner, self._batch = learner, Batch(learner)
         self._waiting: list[Event] = []
-        self._is_behind = False
-        self._lock = threading.Lock()  # several threads may predict, and the first catches up
+        self._has_encoder = learner.model.settings.encoder is not None
+        self._is_behind = self._is_torn = False
+        self._lock = threading.Lock()
+
+    def __deepcopy__(self, _: Any) -> "Driver":
+        return Driver(Learner.from_parts(self.to_parts()))
 
     def learn(self, events: Sequence[Event], origins: Sequence[int]) -> list[Rejection]:
-        self._take_waiting()
-        self._is_behind = True
-        self._batch.take(events, origins)
-        rejections, self._batch.books.rejections = self._batch.books.rejections, []
+        def take(piece: slice) -> None:
+            self._take_waiting()
+            self._is_behind = True
+            self._batch.take(events[piece], origins[piece])
+            rejections.extend(self._batch.books.rejections)
+            self._batch.books.rejections.clear()
+
+        rejections: list[Rejection] = []
+        with self._lock:
+            for first in range(0, len(events), _PIECE):
+                self._change(take, slice(first, first + _PIECE))
         return rejections
 
     def learn_later(self, event: Event) -> bool:
         """Unless the event could be refused."""
-        if self._learner.trainer.read_plain(event) is None:
-            return False
-        self._is_behind = True
-        self._waiting.append(event)
-        if len(self._waiting) >= _MOST_WAITING:
-            self._take_waiting()
+        with self._lock:
+            if self._has_encoder or self._is_torn or self._learner.trainer.read_plain(event) is None:
+                return False
+            self._is_behind = True
+            self._waiting.append(event)
+            if len(self._waiting) >= _PIECE:
+                self._change(self._take_waiting)
         return True
 
-    def model(self) -> Model:
-        if self._is_behind:
-            with self._lock:
-                self._take_waiting()
-                self._batch.step()
-                self._is_behind = False
-        return self._learner.model
-
-    def learner(self) -> Learner:
+    def predict(self, events: Sequence[Event], request: Request) -> list[Prediction | EventError]:
         with self._lock:
-            self._take_waiting()
-            self._finish()
-        return self._learner
+            if self._is_behind:
+                self._change(self._catch_up)
+            return self._learner.model.predict(events, request)
+
+    def assign(self, text: str) -> list[str] | None:
+        """The labels that a plain request would assign, if there is a quick way to them."""
+        with self._lock:
+            if self._is_behind:
+                self._change(self._catch_up)
+            predictor = cast("ClassificationPredictor", self._learner.model.predictor)
+            return None if self._has_encoder else predictor.assign(text)
+
+    def to_parts(self) -> Parts:
+        with self._lock:
+            self._change(self._take_waiting)
+            self._change(self._finish)
+            return self._learner.to_parts()
+
+    def _change(self, work: Callable[..., None], *arguments: Any) -> None:
+        """Work that is cut short leaves the learner's arrays at odds, and kernels would trust them."""
+        if self._is_torn:
+            raise StreamXmlError(
+                "The model was stopped in the middle of a step. Load a saved one, or start anew."
+            )
+        with uninterrupted():
+            self._is_torn = True
+            try:
+                work(*arguments)
+            except StreamXmlError:  # raised between two events
+                self._is_torn = False
+                raise
+            self._is_torn = False
 
     def _take_waiting(self) -> None:
         if self._waiting:
@@ -59,6 +101,11 @@ class Driver:
             self._batch.take(waiting)
         if self._batch.events >= _LONGEST_BATCH:
             self._finish()
+
+    def _catch_up(self) -> None:
+        self._take_waiting()
+        self._batch.step()
+        self._is_behind = False
 
     def _finish(self) -> None:
         self._batch.finish()

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 from river import base
 
 from stream_xml.codec import EventDecoder
 from stream_xml.errors import EventError, SnapshotError, UsageError
 from stream_xml.estimators.driver import Driver
-from stream_xml.estimators.inputs import Features, as_labels, content_of, is_plain_text
+from stream_xml.estimators.inputs import Features, as_labels, content_of, is_plain_text, plain
 from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.model import SETTINGS
@@ -23,7 +23,6 @@ from stream_xml.settings import REGULARIZERS, Settings, Task
 from stream_xml.snapshots import Store, StoreError, Writer, live_learner
 from stream_xml.snapshots.manifest import FORMAT
 from stream_xml.snapshots.packing import pack, unpack
-from stream_xml.tasks.classification.predictor import ClassificationPredictor
 from stream_xml.taxonomy import SEPARATOR, Taxonomy
 
 File = str | PathLike[str]
@@ -59,7 +58,9 @@ class Estimator(base.Estimator):
         if isinstance(regularizers, str):
             raise UsageError(f'regularizers is a list, such as ["ldr", "er"], not "{regularizers}".')
         chosen: Any = REGULARIZERS if regularizers is None else tuple(regularizers)
-        settings = Settings(task=self._task, seed=seed, replay=replay, regularizers=chosen, scorer="linear")
+        settings = Settings(
+            task=self._task, seed=plain(seed), replay=plain(replay), regularizers=chosen, scorer="linear"
+        )
         self._driver = Driver(Learner(settings, _taxonomy_of(taxonomy), _prior_of(prior)))
         self._values: dict[str, Hashable] = {}  # labels that were not given as strings
         self._decoder = EventDecoder()
@@ -73,7 +74,7 @@ class Estimator(base.Estimator):
             self._check_task(earlier.parts[SETTINGS]["task"], folder)
         with Writer(store) as writer:
             earlier = writer.load()
-            writer.publish(self._driver.learner().to_parts(), earlier.state if earlier else None)
+            writer.publish(self._driver.to_parts(), earlier.state if earlier else None)
 
     @classmethod
     def load(cls, folder: File, *, precision: float | None = None, text: str | None = "text") -> Self:
@@ -98,7 +99,7 @@ class Estimator(base.Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """The learner goes in the snapshots' format, which is small and which later releases read."""
-        parts = {name: pack(part) for name, part in self._driver.learner().to_parts().items()}
+        parts = {name: pack(part) for name, part in self._driver.to_parts().items()}
         parameters = {name: getattr(self, name) for name in _PARAMETERS}
         return {"format": FORMAT, "parameters": parameters, "values": self._values, "parts": parts}
 
@@ -135,22 +136,17 @@ class Estimator(base.Estimator):
 
     def _learn_text(self, x: Features, y: Any, complete: bool = False) -> bool:
         """The quick way, for a text whose labels are known strings. Returns whether it could be taken."""
-        if type(y) is list:
-            is_plain, y = len(y) <= _MOST_PLAIN_LABELS and all(type(label) is str for label in y), y.copy()
-        else:
-            is_plain = y is None or type(y) is str
-        return (
-            is_plain
-            and is_plain_text(x)
-            and self._driver.learn_later(Event(text=x, labels=y, complete=complete))
-        )
+        labels: list[Any] = y.copy() if type(y) is list else [] if y is None else [y]
+        for label in labels:
+            if type(label) is not str or len(label) > MAX_NAME_LENGTH:
+                return False
+        if len(labels) > _MOST_PLAIN_LABELS or not is_plain_text(x):
+            return False
+        return self._driver.learn_later(Event(text=x, labels=labels, complete=complete))
 
     def _assign_text(self, x: Features) -> list[str] | None:
         """The quick way to the assigned labels, where there is one."""
-        model = self._driver.model()
-        if self.precision or model.settings.encoder or not is_plain_text(x):
-            return None
-        return cast("ClassificationPredictor", model.predictor).assign(x)
+        return self._driver.assign(x) if is_plain_text(x) and not self.precision else None
 
     def _learn(self, rows: Sequence[tuple[Any, Any]], read: Callable[[Any, Any], Event]) -> None:
         """Learns every row that it can, and then raises the error of the first that it could not."""
@@ -171,9 +167,8 @@ class Estimator(base.Estimator):
                 events.append(self._decoder.convert(content_of(x, self.text)))
             except EventError as error:
                 raise _placed(error, place, len(documents)) from None
-        model = self._driver.model()
-        request = Request(top_k=len(model.taxonomy) if every_label else 1, precision=self.precision)
-        for place, answer in enumerate(model.predict(events, request)):
+        request = Request(top_k=len(self._driver.taxonomy) if every_label else 1, precision=self.precision)
+        for place, answer in enumerate(self._driver.predict(events, request)):
             if isinstance(answer, EventError):
                 raise _placed(answer, place, len(documents))
             predictions.append(answer)

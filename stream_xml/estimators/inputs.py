@@ -25,7 +25,7 @@ def content_of(x: Features, text_key: str | None) -> dict[str, Any]:
     if not isinstance(x, Mapping):
         raise TypeError(f"A document is a string or a dict of features, not {type(x).__name__}.")
     # Sorted, so that not even rounding depends on the order of the keys.
-    features = {str(name): _plain(x[name]) for name in sorted(x, key=str)}
+    features = {str(name): plain(x[name]) for name in sorted(x, key=str)}
     if isinstance(features.get(text_key or ""), str):
         return {"text": features.pop(text_key or ""), "features": features}
     return {"features": features}
@@ -37,7 +37,7 @@ def as_labels(labels: Any) -> list[Hashable]:
         labels = sorted(labels, key=str)
     elif isinstance(labels, str | bytes) or not isinstance(labels, Collection):
         labels = [labels]
-    given = (label for label in map(_plain, labels) if not is_missing(label))
+    given = (label for label in map(plain, labels) if not is_missing(label))
     # pandas turns a column of integers into floats as soon as one is missing.
     return [int(label) if isinstance(label, float) and label.is_integer() else label for label in given]
 
@@ -93,5 +93,5 @@ def shaped_like(table: Any, rows: Sequence[Any], as_frame: bool) -> Any:
     return frame.reindex(columns=sorted(frame.columns, key=str)).fillna(0.0)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value

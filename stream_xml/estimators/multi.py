@@ -7,7 +7,6 @@ from typing import Any
 from river import base
 
 from stream_xml._kernels.linear import DENSE_NODES
-from stream_xml._kernels.tree import Tree
 from stream_xml.errors import UsageError
 from stream_xml.estimators.estimator import Estimator
 from stream_xml.estimators.inputs import Features, as_labels, is_missing, paired, rows_of, shaped_like
@@ -30,7 +29,7 @@ class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
     """
 
     _task = "multi"
-    _noes: tuple[Tree | None, dict[Any, bool]] = (None, {})  # for each of the tree's leaves
+    _noes: tuple[tuple[int, int], dict[Any, bool]] = ((0, 0), {})  # for every leaf, until either count grows
 
     def learn_one(
         self,
@@ -50,14 +49,12 @@ class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
         self._learn([(x, y)], read)
 
     def predict_one(self, x: Features, **_: Any) -> dict[Any, bool]:
-        assigned, taxonomy = self._assign_text(x), self._driver.model().taxonomy
+        assigned, taxonomy = self._assign_text(x), self._driver.taxonomy
         if assigned is None or len(taxonomy) > DENSE_NODES:  # then only a shortlist is ranked
             return self._decisions([x])[0]
-        if self._noes[0] is not taxonomy.tree():
-            self._noes = (
-                taxonomy.tree(),
-                dict.fromkeys(map(self._value, taxonomy.labels(taxonomy.tree().leaves)), False),
-            )
+        if self._noes[0] != (sizes := (len(taxonomy), len(self._values))):
+            leaves = map(taxonomy.label, taxonomy.leaves())
+            self._noes = sizes, dict.fromkeys(map(self._value, leaves), False)
         return self._noes[1] | dict.fromkeys(map(self._value, assigned), True)
 
     def predict_proba_one(self, x: Features, **_: Any) -> dict[Any, dict[bool, float]]:

@@ -5,7 +5,7 @@ import pytest
 
 from stream_xml._kernels.keys import hash_bytes
 from stream_xml._kernels.scanning import find
-from stream_xml.features import joined
+from stream_xml.features import as_texts
 
 
 @pytest.mark.parametrize("kind", [np.int8, np.uint8, np.float32])
@@ -23,7 +23,7 @@ def test_it_finds_the_first_match_from_any_place(kind, within):
 
 def test_a_hash_depends_on_each_of_its_bytes_and_on_no_other():
     words = [b"a" * before + b"b" + b"a" * after for before in range(26) for after in range(26)]
-    data, starts = joined(words)
+    data, starts = as_texts(words)
     hashes = [hash_bytes(data, *span) for span in zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)]
-    assert hashes == [hash_bytes(joined([word]).data, 0, len(word)) for word in words]
+    assert hashes == [hash_bytes(as_texts([word]).data, 0, len(word)) for word in words]
     assert len(set(hashes)) == len(words)

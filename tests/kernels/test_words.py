@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stream_xml._kernels.words import Words, split
-from stream_xml.features import joined
+from stream_xml.features import as_texts
 from stream_xml.scripts import character_classes
 
 CLASSES = character_classes(ascii_only=False)
@@ -17,7 +17,7 @@ def words_of(text):
     """From the middle of a buffer, as in a batch."""
     data = f"x{text}+x".encode()
     words = Words(*np.empty((2, len(data)), np.int64))
-    count = split(joined([data]).data, 1, len(data) - 2, CLASSES, words)
+    count = split(as_texts([data]).data, 1, len(data) - 2, CLASSES, words)
     return [data[words.starts[word] : words.ends[word]].decode() for word in range(count)]
 
 

@@ -50,7 +50,6 @@ class ClassificationTrainer(Trainer):
         given = named_shares(prior, self.taxonomy) if prior else {}
         self._settings = settings
         self._reader = Reader(self.taxonomy, self.predictor.is_multi, settings.max_labels)
-        self.read_plain = self._reader.read_plain  # type: ignore[method-assign, assignment]  # spares a call
         self._make_room()
         if prior or not self.state.counters[ROWS]:
             shares = spread(given, self.taxonomy, self.predictor.is_multi)
@@ -69,6 +68,9 @@ class ClassificationTrainer(Trainer):
         if document.vector:
             self.predictor.dimensions = len(document.vector)
         return entries
+
+    def read_plain(self, document: Event) -> Entries | None:
+        return self._reader.read_plain(document)
 
     def merge(self, answers: Sequence[Answer], document: Event) -> Entries:
         entries = answers[0].entries

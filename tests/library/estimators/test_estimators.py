@@ -109,7 +109,7 @@ def test_a_store_passes_between_python_and_the_command_line(tmp_path, capsys):
 def test_saving_keeps_the_stores_offsets_and_spares_a_running_learner_or_another_task(tmp_path):
     model = fitted()
     with Writer(Store(tmp_path)) as writer:
-        writer.publish(model._driver.learner().to_parts(), {"offsets": 7})
+        writer.publish(model._driver.to_parts(), {"offsets": 7})
         with pytest.raises(StreamXmlError, match="running learner"):
             model.save(tmp_path)
     model.save(tmp_path)

@@ -1,0 +1,85 @@
+"""An estimator puts its work off. That must not show, whatever happens between two calls."""
+
+import pickle
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from stream_xml import Classifier, MultiLabelClassifier, StreamXmlError
+from stream_xml.tasks.classification.trainer import ClassificationTrainer
+
+QUESTIONS = [f"word{number}" for number in range(7)]
+
+
+def teach(model, numbers):
+    for number in numbers:
+        model.learn_one(f"word{number % 7} other{number % 11}", f"label{number % 7}")
+    return model
+
+
+def answers(model):
+    return pickle.loads(pickle.dumps(model)).predict_proba_many(QUESTIONS)
+
+
+def test_one_thread_may_predict_while_another_learns():
+    model = Classifier()
+    with ThreadPoolExecutor(1) as other:
+        learning = other.submit(teach, model, range(5000))
+        while not learning.done():
+            model.predict_one("word1")
+    assert answers(learning.result()) == answers(teach(Classifier(), range(5000)))
+
+
+def interrupt_each_step(monkeypatch, times):
+    run = ClassificationTrainer.run
+
+    def interrupted(*arguments):
+        result = run(*arguments)
+        for _ in range(times):
+            signal.raise_signal(signal.SIGINT)
+        return result
+
+    monkeypatch.setattr(ClassificationTrainer, "run", interrupted)
+
+
+def test_after_ctrl_c_it_goes_on_and_has_lost_nothing(monkeypatch):
+    model = teach(Classifier(), range(100))
+    interrupt_each_step(monkeypatch, times=1)
+    with pytest.raises(KeyboardInterrupt):
+        model.predict_one("word1")
+    monkeypatch.undo()
+    assert answers(teach(model, range(100, 700))) == answers(teach(Classifier(), range(700)))
+
+
+def test_a_second_ctrl_c_stops_it_at_once_and_the_torn_model_is_refused(monkeypatch):
+    model = teach(Classifier(), range(100))
+    interrupt_each_step(monkeypatch, times=2)
+    with pytest.raises(KeyboardInterrupt):
+        model.predict_one("word1")
+    monkeypatch.undo()
+    for use in (lambda: teach(model, [1]), lambda: model.predict_one("a"), lambda: pickle.dumps(model)):
+        with pytest.raises(StreamXmlError, match="in the middle of a step"):
+            use()
+
+
+def test_a_clone_with_its_attributes_has_learned_the_same():
+    model = teach(Classifier(), range(50))
+    assert answers(model.clone(include_attributes=True)) == answers(model)
+
+
+def test_labels_keep_their_type_though_a_prediction_came_before_them():
+    model = MultiLabelClassifier(prior={0: 0.5, 1: 0.5})
+    for text, label in [("hot", 0), ("cold", 1)] * 10:
+        model.predict_one(text)
+        model.learn_one(text, [label], complete=True)
+    assert model.predict_one("hot") == {0: True, 1: False}
+
+
+@pytest.mark.parametrize("name", ["replay", "seed"])
+def test_a_count_is_a_whole_number(name):
+    assert answers(teach(Classifier(**{name: np.int64(3)}), range(20)))
+    for value in (False, 4.0):
+        with pytest.raises(StreamXmlError, match=f"{name} must be a whole number"):
+            Classifier(**{name: value})
