@@ -8,16 +8,13 @@ from numpy.typing import NDArray
 from stream_xml._kernels.rows import SparseRows
 from stream_xml.errors import SnapshotError
 from stream_xml.parts import Part
+from stream_xml.storage import stored
 
 
 def stored_array(part: Part, name: str, dtype: type[np.generic], dimensions: int) -> NDArray[Any]:
-    """A writable copy: kernels would be compiled a second time for an array that is read-only."""
-    array = part.get(name)
-    if not isinstance(array, np.ndarray) or array.dtype != dtype or array.ndim != dimensions:
-        raise SnapshotError(f'A stored scorer has no usable array "{name}".')
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise SnapshotError(f'A stored scorer\'s array "{name}" holds a number that is not finite.')
-    return np.array(array, order="C")
+    """Of any shape, since a scorer's arrays must fit only each other."""
+    row = (*getattr(part.get(name), "shape", ())[1:], 0)
+    return stored(part, name, np.empty((0, *row)[:dimensions], dtype))
 
 
 def stored_rows(part: Part | None, rows: int, columns: int) -> SparseRows:
