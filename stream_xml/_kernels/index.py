@@ -10,8 +10,8 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints, Longs
 from stream_xml._kernels.compiler import tight_kernel
-from stream_xml._kernels.machine import CACHE_LINE, prefetch
-from stream_xml._kernels.tags import LANES, OPEN_SIEVE, Sieve, list_tagged
+from stream_xml._kernels.machine import CACHE_LINE, OCTET, prefetch
+from stream_xml._kernels.tags import OPEN_SIEVE, Sieve, list_tagged
 from stream_xml._kernels.vocabulary import Vector
 
 WINDOW_STARTS = 1 << 25
@@ -42,7 +42,7 @@ def start_of(key: int) -> int:
 
 @tight_kernel
 def width_of(documents: float) -> int:
-    return int(min(_NARROWEST + LANES * documents, WIDEST))
+    return int(min(_NARROWEST + OCTET * documents, WIDEST))
 
 
 @tight_kernel
@@ -60,7 +60,7 @@ def list_slots(index: Index, key: int, width: int, slots: Ints) -> int:
 def sift_slots(index: Index, key: int, width: int, sieve: Sieve, slots: Ints) -> int:
     """Those of them whose nodes pass the sieve."""
     entries, start, tag, count = index.entries, start_of(key), entry_of(key, 0), 0
-    for first in range(start, start + width, LANES):
+    for first in range(start, start + width, OCTET):
         count = list_tagged(entries, first, slots, count, tag, NODE_BITS, sieve)
     return count
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stream_xml._kernels.compiler import tight_kernel
 
-LANES = 8
+OCTET = 8  # numbers that these instructions take at once. Those in `lanes` take sixteen
 CACHE_LINE = 64  # bytes
 
 
@@ -59,9 +59,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 class _Lanes:
-    """Writes instructions on LANES numbers at once. LLVM would not, for rows as short as ours."""
+    """Writes instructions on OCTET numbers at once. LLVM would not, for rows as short as ours."""
 
-    FLOATS, INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+    FLOATS, INTS = ir.VectorType(ir.FloatType(), OCTET), ir.VectorType(ir.IntType(32), OCTET)
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         self._context, self._builder = context, builder
@@ -74,7 +74,7 @@ class _Lanes:
     def accumulate(self, values: Any) -> None:
         """Adds the values, times the last argument, to the first at the place that the second gives."""
         builder, scales = self._builder, ir.Constant(self.FLOATS, ir.Undefined)
-        for lane in range(LANES):
+        for lane in range(OCTET):
             scales = builder.insert_element(scales, self._arguments[-1], ir.IntType(32)(lane))
         total = builder.fadd(
             self.load(0, 1), builder.fmul(scales, values, flags=["contract"]), flags=["contract"]
@@ -83,12 +83,12 @@ class _Lanes:
 
     def _pointer(self, array: int, index: int, kind: Any) -> Any:
         place = self._types[array], self._arguments[array], self._arguments[index]
-        return pointer_to(self._context, self._builder, *place, kind, LANES)
+        return pointer_to(self._context, self._builder, *place, kind, OCTET)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def add_scaled(_: Any, totals: Any, place: Any, table: Any, start: Any, scale: Any) -> Any:
-    """`totals[place:][:LANES] += scale * table[start:][:LANES]`, in float32."""
+    """`totals[place:][:OCTET] += scale * table[start:][:OCTET]`, in float32."""
 
     def generate(*call: Any) -> None:
         lanes = _Lanes(*call)
@@ -99,7 +99,7 @@ def add_scaled(_: Any, totals: Any, place: Any, table: Any, start: Any, scale: A
 
 @intrinsic  # type: ignore[untyped-decorator]
 def add_log_counts(_: Any, totals: Any, place: Any, counts: Any, start: Any, scales: Any, scale: Any) -> Any:
-    """`totals[place:] += scale * log(1 + counts[start:] * scales[place:])`, on LANES of them.
+    """`totals[place:] += scale * log(1 + counts[start:] * scales[place:])`, on OCTET of them.
 
     The logarithm is read off the float's bits: exact at powers of two, and at most 0.06 too low between them.
     """
@@ -107,9 +107,9 @@ def add_log_counts(_: Any, totals: Any, place: Any, counts: Any, start: Any, sca
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         lanes = _Lanes(context, builder, signature, arguments)
         scaled = builder.fmul(builder.uitofp(lanes.load(2, 3, lanes.INTS), lanes.FLOATS), lanes.load(4, 1))
-        bits = builder.bitcast(builder.fadd(scaled, lanes.FLOATS([1.0] * LANES)), lanes.INTS)
-        doublings = builder.sitofp(builder.sub(bits, lanes.INTS([127 << 23] * LANES)), lanes.FLOATS)
-        lanes.accumulate(builder.fmul(doublings, lanes.FLOATS([math.log(2) / (1 << 23)] * LANES)))
+        bits = builder.bitcast(builder.fadd(scaled, lanes.FLOATS([1.0] * OCTET)), lanes.INTS)
+        doublings = builder.sitofp(builder.sub(bits, lanes.INTS([127 << 23] * OCTET)), lanes.FLOATS)
+        lanes.accumulate(builder.fmul(doublings, lanes.FLOATS([math.log(2) / (1 << 23)] * OCTET)))
 
     return types.void(totals, types.int64, counts, types.int64, scales, types.float32), generate
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml._kernels.compiler import kernel, tight_kernel
-from stream_xml._kernels.machine import LANES, add_scaled, fast_exp, prefetch
+from stream_xml._kernels.machine import OCTET, add_scaled, fast_exp, prefetch
 from stream_xml._kernels.random import RandomState, below, uniform
 from stream_xml._kernels.rows import Lists
 
@@ -68,7 +68,7 @@ def learn_edges(
     pull, one = np.empty(DIMENSIONS, np.float32), np.float32(1)
     for edge in range(len(edges.words)):
         ahead = min(edge + 2, len(edges.words) - 1)
-        for k in range(0, DIMENSIONS, LANES):
+        for k in range(0, DIMENSIONS, OCTET):
             prefetch(words, edges.words[ahead] * DIMENSIONS + k)
             prefetch(contexts, edges.contexts[ahead] * DIMENSIONS + k)
         if edge % SHARING == 0:
@@ -84,10 +84,10 @@ def learn_edges(
         for k in range(DIMENSIONS):
             pull[k] = 0
         for sample in range(NEGATIVES + 1):
-            for k in range(0, DIMENSIONS, LANES):
+            for k in range(0, DIMENSIONS, OCTET):
                 add_scaled(pull, k, words, chosen[sample] + k, steps[sample])
                 add_scaled(words, chosen[sample] + k, contexts, context + k, steps[sample])
-        for k in range(0, DIMENSIONS, LANES):
+        for k in range(0, DIMENSIONS, OCTET):
             add_scaled(contexts, context + k, pull, k, one)
 
 

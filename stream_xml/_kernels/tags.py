@@ -1,4 +1,4 @@
-"""Picks a feature's entries out of the index, LANES slots at once and with no branch."""
+"""Picks a feature's entries out of the index, eight slots at once and with no branch."""
 
 from typing import Any
 
@@ -8,17 +8,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from stream_xml._kernels.compiler import tight_kernel
-from stream_xml._kernels.machine import pointer_to
+from stream_xml._kernels.machine import OCTET, pointer_to
 
-LANES = 8
 OPEN_SIEVE = (-1, -1, -1)
 
 Sieve = tuple[int, int, int]
 
 _INT = ir.IntType(32)
-_INTS = ir.VectorType(_INT, LANES)
-_TABLE = ir.ArrayType(_INTS, 1 << LANES)
-_SET_BITS = [sorted(range(LANES), key=lambda lane: -(mask >> lane & 1)) for mask in range(1 << LANES)]
+_INTS = ir.VectorType(_INT, OCTET)
+_TABLE = ir.ArrayType(_INTS, 1 << OCTET)
+_SET_BITS = [sorted(range(OCTET), key=lambda lane: -(mask >> lane & 1)) for mask in range(1 << OCTET)]
 
 
 @tight_kernel
@@ -31,15 +30,15 @@ def widened(sieve: Sieve, node: int) -> Sieve:
 def list_tagged(
     _: Any, entries: Any, first: Any, slots: Any, count: Any, tag: Any, last: Any, sieve: Any
 ) -> Any:
-    """Of LANES slots from `first`, lists those with the tag and a node up to `last` that passes the sieve.
+    """Of OCTET slots from `first`, lists those with the tag and a node up to `last` that passes the sieve.
 
-    It writes LANES numbers from `slots[count]` on, and returns the count with those that are meant.
+    It writes OCTET numbers from `slots[count]` on, and returns the count with those that are meant.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def lanes_at(array: int) -> Any:
             kind, place = signature.args[array], arguments[array + 1]
-            return pointer_to(context, builder, kind, arguments[array], place, _INTS, LANES)
+            return pointer_to(context, builder, kind, arguments[array], place, _INTS, OCTET)
 
         def spread(number: Any) -> Any:
             one = builder.insert_element(_INTS(ir.Undefined), builder.trunc(number, _INT), _INT(0))
@@ -47,13 +46,13 @@ def list_tagged(
 
         _, first, _, count, tag, last, sieve = arguments
         nodes = builder.xor(builder.load(lanes_at(0), align=4), spread(tag))
-        passes = ones = _INTS([1] * LANES)
+        passes = ones = _INTS([1] * OCTET)
         for place, word in enumerate(cgutils.unpack_tuple(builder, sieve)):
-            bits = builder.and_(builder.lshr(nodes, _INTS([5 * place] * LANES)), _INTS([31] * LANES))
+            bits = builder.and_(builder.lshr(nodes, _INTS([5 * place] * OCTET)), _INTS([31] * OCTET))
             passes = builder.and_(passes, builder.lshr(spread(word), bits))
         is_own = builder.icmp_unsigned("<", builder.sub(nodes, ones), spread(last))
         is_listed = builder.and_(is_own, builder.icmp_unsigned("==", passes, ones))
-        mask = builder.zext(builder.bitcast(is_listed, ir.IntType(LANES)), count.type)
+        mask = builder.zext(builder.bitcast(is_listed, ir.IntType(OCTET)), count.type)
         table = cgutils.global_constant(builder, "set_bits", _TABLE([*map(_INTS, _SET_BITS)]))
         lanes = builder.load(builder.gep(table, [_INT(0), mask]))
         builder.store(builder.add(lanes, spread(first)), lanes_at(2), align=4)

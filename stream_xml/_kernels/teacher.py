@@ -11,7 +11,7 @@ from stream_xml._kernels.answers import OPEN, Answers
 from stream_xml._kernels.arrays import Floats, Ints, Longs
 from stream_xml._kernels.compiler import tight_kernel
 from stream_xml._kernels.keys import DENSE, NUMBER
-from stream_xml._kernels.machine import LANES, add_log_counts, fast_log, prefetch
+from stream_xml._kernels.machine import OCTET, add_log_counts, fast_log, prefetch
 from stream_xml._kernels.pool import Pool
 from stream_xml._kernels.rows import SparseRows
 from stream_xml._kernels.vocabulary import Vector
@@ -99,7 +99,7 @@ def judge(
         if answers[first] != OPEN:
             scores[first] = 0
         else:  # leaves whose counts lie close together are judged at once
-            while end < len(active) and answers[end] == OPEN and 0 < active[end] - active[end - 1] <= LANES:
+            while end < len(active) and answers[end] == OPEN and 0 < active[end] - active[end - 1] <= OCTET:
                 end += 1
             _add_up(teacher, vector, active[first], active[end - 1] + 1, size / leaves + _UNIT, scratch)
             for place in range(first, end):
@@ -121,5 +121,5 @@ def _add_up(
     for feature in range(vector.sizes[0]):
         if vector.keys[feature] & 3 != DENSE:
             row, value = _row_of(vector.keys[feature]) + low, abs(vector.values[feature])
-            for place in range(0, high - low, LANES):
+            for place in range(0, high - low, OCTET):
                 add_log_counts(totals, place, teacher.cells, row + place, scales, value)

@@ -10,7 +10,7 @@ from river import base
 from stream_xml.codec import EventDecoder
 from stream_xml.errors import EventError, SnapshotError, UsageError
 from stream_xml.estimators.driver import Driver
-from stream_xml.estimators.inputs import Features, as_labels, content_of, is_plain_text, plain
+from stream_xml.estimators.inputs import Features, as_labels, content_of, is_plain_text, plain, plain_event
 from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.model import SETTINGS
@@ -27,7 +27,6 @@ from stream_xml.taxonomy import SEPARATOR, Taxonomy
 
 File = str | PathLike[str]
 _PARAMETERS = ("taxonomy", "prior", "replay", "regularizers", "precision", "text", "seed")
-_MOST_PLAIN_LABELS = 100
 
 
 class Estimator(base.Estimator):
@@ -136,13 +135,8 @@ class Estimator(base.Estimator):
 
     def _learn_text(self, x: Features, y: Any, complete: bool = False) -> bool:
         """The quick way, for a text whose labels are known strings. Returns whether it could be taken."""
-        labels: list[Any] = y.copy() if type(y) is list else [] if y is None else [y]
-        for label in labels:
-            if type(label) is not str or len(label) > MAX_NAME_LENGTH:
-                return False
-        if len(labels) > _MOST_PLAIN_LABELS or not is_plain_text(x):
-            return False
-        return self._driver.learn_later(Event(text=x, labels=labels, complete=complete))
+        event = plain_event(x, y, complete)
+        return event is not None and self._driver.learn_later(event)
 
     def _assign_text(self, x: Features) -> list[str] | None:
         """The quick way to the assigned labels, where there is one."""
@@ -164,7 +158,7 @@ class Estimator(base.Estimator):
         events, predictions = [], []
         for place, x in enumerate(documents):
             try:
-                events.append(self._decoder.convert(content_of(x, self.text)))
+                events.append(plain_event(x) or self._decoder.convert(content_of(x, self.text)))
             except EventError as error:
                 raise _placed(error, place, len(documents)) from None
         request = Request(top_k=len(self._driver.taxonomy) if every_label else 1, precision=self.precision)

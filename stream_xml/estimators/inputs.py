@@ -8,15 +8,28 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from stream_xml.errors import UsageError
-from stream_xml.schema import MAX_EVENT_BYTES
+from stream_xml.events import Event
+from stream_xml.schema import MAX_EVENT_BYTES, MAX_NAME_LENGTH
 
 Features = str | Mapping[Any, Any]
+_MOST_PLAIN_LABELS = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def is_plain_text(x: Any) -> TypeGuard[str]:
     """Whether it is a text that no check of an event could refuse."""
     return type(x) is str and len(x) < MAX_EVENT_BYTES // 8 and (x.isascii() or not _SURROGATE.search(x))
+
+
+def plain_event(x: Any, y: Any = None, complete: Any = False) -> Event | None:
+    """For a text with a few names or none, which need none of the decoder's work. Otherwise None."""
+    labels: list[Any] = y.copy() if type(y) is list else [] if y is None else [y]
+    if not is_plain_text(x) or len(labels) > _MOST_PLAIN_LABELS or type(complete) is not bool:
+        return None
+    for label in labels:
+        if not (is_plain_text(label) and 0 < len(label) <= MAX_NAME_LENGTH):
+            return None
+    return Event(text=x, labels=labels or None, complete=complete)
 
 
 def content_of(x: Features, text_key: str | None) -> dict[str, Any]:

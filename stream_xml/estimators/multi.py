@@ -9,7 +9,15 @@ from river import base
 from stream_xml._kernels.linear import DENSE_NODES
 from stream_xml.errors import UsageError
 from stream_xml.estimators.estimator import Estimator
-from stream_xml.estimators.inputs import Features, as_labels, is_missing, paired, rows_of, shaped_like
+from stream_xml.estimators.inputs import (
+    Features,
+    as_labels,
+    is_missing,
+    paired,
+    plain_event,
+    rows_of,
+    shaped_like,
+)
 from stream_xml.events import Event
 
 
@@ -42,8 +50,7 @@ class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
         w: float = 1.0,
     ) -> None:
         """`y` maps labels to True or False, or lists true ones. Others are unknown unless `complete`."""
-        is_plain = not_labels is None and candidates is None and w == 1 and type(complete) is bool
-        if is_plain and self._learn_text(x, y, complete):
+        if not_labels is None and candidates is None and w == 1 and self._learn_text(x, y, complete):
             return
         read = partial(self._answered, fails=not_labels, candidates=candidates, complete=complete, weight=w)
         self._learn([(x, y)], read)
@@ -62,7 +69,9 @@ class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
 
     def learn_many(self, X: Iterable[Any], y: Iterable[Any], *, complete: bool = False) -> None:
         """The same as `learn_one` on each row. `y` may be a data frame, where an empty cell is unknown."""
-        self._learn(paired(X, y), partial(self._answered, complete=complete))
+        self._learn(
+            paired(X, y), lambda x, y: plain_event(x, y, complete) or self._answered(x, y, complete=complete)
+        )
 
     def predict_many(self, X: Iterable[Any]) -> Any:
         return shaped_like(X, self._decisions(rows_of(X)), as_frame=True)

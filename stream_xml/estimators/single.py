@@ -6,7 +6,7 @@ from typing import Any
 from river import base
 
 from stream_xml.estimators.estimator import Estimator
-from stream_xml.estimators.inputs import Features, one_column, paired, rows_of, shaped_like
+from stream_xml.estimators.inputs import Features, one_column, paired, plain_event, rows_of, shaped_like
 
 
 class Classifier(Estimator, base.MiniBatchClassifier):
@@ -67,7 +67,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
     def learn_many(self, X: Iterable[Any], y: Iterable[Any]) -> None:
         """The same as `learn_one` on each row. `X` is a list, a series of texts or a data frame."""
-        self._learn(paired(X, one_column(y)), lambda x, y: self._event(x, labels=y))
+        self._learn(paired(X, one_column(y)), lambda x, y: plain_event(x, y) or self._event(x, labels=y))
 
     def predict_many(self, X: Iterable[Any]) -> Any:
         predictions = self._predict(rows_of(X), every_label=False)

@@ -81,7 +81,7 @@ def test_a_document_a_call_gives_what_batches_give(kind):
         texts = [text_on(draw, own) for own in labels]
         for text, own in zip(texts, labels, strict=True):
             calls.learn_one(text, own, **complete)
-        batches.learn_many(texts, labels, **complete)
+        batches.learn_many(texts, list(map(tuple, labels)), **complete)  # a tuple takes no quick way
         questions = [text_on(draw, draw.sample(LABELS[:5], 2)), "", "unheard", "WA " * 9000]
         assert list(map(calls.predict_one, questions)) == batches.predict_many(questions)
     assert calls.predict_proba_many(questions) == batches.predict_proba_many(questions)

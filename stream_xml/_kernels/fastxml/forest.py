@@ -6,8 +6,8 @@ import numpy as np
 
 from stream_xml._kernels.arrays import Bools, Floats, Ints, Longs
 from stream_xml._kernels.compiler import kernel
+from stream_xml._kernels.fastxml.applying import apply_separator
 from stream_xml._kernels.fastxml.buckets import Reached
-from stream_xml._kernels.fastxml.lanes import apply_separator
 from stream_xml._kernels.fastxml.partition import Rankings, partition
 from stream_xml._kernels.fastxml.separator import Fit, Slots, fit_separator, level_of, pack, table_bits
 from stream_xml._kernels.random import RandomState

@@ -7,7 +7,7 @@ import numpy as np
 from stream_xml._kernels.arrays import Ints
 from stream_xml._kernels.fastxml.buckets import Reached
 from stream_xml._kernels.fastxml.forest import MOST_WAYS, Forest, route
-from stream_xml._kernels.machine import LANES
+from stream_xml._kernels.machine import OCTET
 from stream_xml._kernels.rows import SparseRows
 
 _BLOCK = 2048  # documents that go through one tree before the next
@@ -20,8 +20,8 @@ def send_down(forest: Forest, features: SparseRows, explore: bool) -> Iterator[t
         starts = features.starts[first : first + _BLOCK + 1]
         block = SparseRows(
             starts - starts[0],
-            np.concatenate([features.columns[starts[0] : starts[-1]], np.zeros(LANES, np.int32)]),
-            np.concatenate([features.values[starts[0] : starts[-1]], np.zeros(LANES, np.float32)]),
+            np.concatenate([features.columns[starts[0] : starts[-1]], np.zeros(OCTET, np.int32)]),
+            np.concatenate([features.values[starts[0] : starts[-1]], np.zeros(OCTET, np.float32)]),
         )
         count = len(starts) - 1
         shape = count, len(forest.roots) * ways

@@ -9,7 +9,7 @@ from stream_xml._kernels.arrays import Floats, Ints
 from stream_xml._kernels.best import add_sparse_product
 from stream_xml._kernels.grid import NO, OPEN, YES
 from stream_xml._kernels.hinge import Hinges, descend
-from stream_xml._kernels.machine import LANES
+from stream_xml._kernels.machine import OCTET
 from stream_xml._kernels.random import seeded
 from stream_xml._kernels.rows import SparseRows
 from stream_xml.errors import SnapshotError
@@ -64,7 +64,7 @@ class Linear(NamedTuple):
         def fit_block(first: int) -> tuple[Ints, Ints, Floats]:
             block = slice(first, min(first + step, len(grid.leaves)))
             width = block.stop - first
-            costs = np.zeros((len(starts) - 1, step if width > LANES else LANES), dtype=np.float32)
+            costs = np.zeros((len(starts) - 1, step if width > OCTET else OCTET), dtype=np.float32)
             costs[: len(grid.rows), :width] = _costs(lesson, block)
             names = costs[len(grid.rows) :, :width]
             names[:] = (np.diff(starts)[len(grid.rows) :, None] > 0) * -lesson.cost

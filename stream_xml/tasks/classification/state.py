@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_xml._kernels.ascent import Squares
 from stream_xml._kernels.correlation import PARTNERS, Partners
-from stream_xml._kernels.machine import LANES
+from stream_xml._kernels.machine import OCTET
 from stream_xml._kernels.random import seeded
 from stream_xml._kernels.shares import TOTALS, Shares
 from stream_xml._kernels.state import NODES, State
@@ -46,7 +46,7 @@ def roomy_state(state: State, nodes: int, is_multi: bool) -> State:
         return state
     sizes, shares, partners = with_room(state.teacher.sizes, nodes), state.shares, state.partners
     nodes = len(sizes)
-    missing = TEACHER_ROW_STARTS + nodes + LANES - len(state.teacher.cells)
+    missing = TEACHER_ROW_STARTS + nodes + OCTET - len(state.teacher.cells)
     counts = {name: with_room(getattr(shares, name), nodes) for name in ("expected", "yes", "no", "siblings")}
     pairs = {
         name: with_room(getattr(partners, name), nodes * is_multi)
