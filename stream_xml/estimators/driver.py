@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, cast
 
 from stream_xml.batch import Batch
@@ -9,6 +10,7 @@ from stream_xml.errors import EventError, StreamXmlError
 from stream_xml.estimators.interrupts import uninterrupted
 from stream_xml.events import Event
 from stream_xml.learner import Learner
+from stream_xml.model import Model
 from stream_xml.outcome import Rejection
 from stream_xml.parts import Parts
 from stream_xml.predictions import Prediction, Request
@@ -24,16 +26,17 @@ class Driver:
     Threads take turns.
     """
 
-    def __init__(self, learner: Learner) -> None:
-        self.taxonomy = learner.model.taxonomy
-        self._learner, self._batch = learner, Batch(learner)
+    def __init__(self, source: Learner | Parts) -> None:
+        """Of parts, only the model is opened before there is more to learn: the documents take longer."""
+        self.model = source.model if isinstance(source, Learner) else Model.from_parts(source)
+        self._source = source
         self._waiting: list[Event] = []
-        self._has_encoder = learner.model.settings.encoder is not None
+        self._has_encoder = self.model.settings.encoder is not None
         self._is_behind = self._is_torn = False
         self._lock = threading.Lock()
 
     def __deepcopy__(self, _: Any) -> "Driver":
-        return Driver(Learner.from_parts(self.to_parts()))
+        return Driver(self.to_parts())
 
     def learn(self, events: Sequence[Event], origins: Sequence[int]) -> list[Rejection]:
         def take(piece: slice) -> None:
@@ -45,6 +48,7 @@ class Driver:
 
         rejections: list[Rejection] = []
         with self._lock:
+            self._open()
             for first in range(0, len(events), _PIECE):
                 self._change(take, slice(first, first + _PIECE))
         return rejections
@@ -52,7 +56,7 @@ class Driver:
     def learn_later(self, event: Event) -> bool:
         """Unless the event could be refused."""
         with self._lock:
-            if self._has_encoder or self._is_torn or self._learner.trainer.read_plain(event) is None:
+            if self._has_encoder or self._is_torn or self._open().trainer.read_plain(event) is None:
                 return False
             self._is_behind = True
             self._waiting.append(event)
@@ -64,21 +68,32 @@ class Driver:
         with self._lock:
             if self._is_behind:
                 self._change(self._catch_up)
-            return self._learner.model.predict(events, request)
+            return self.model.predict(events, request)
 
     def assign(self, text: str) -> list[str] | None:
         """The labels that a plain request would assign, if there is a quick way to them."""
         with self._lock:
             if self._is_behind:
                 self._change(self._catch_up)
-            predictor = cast("ClassificationPredictor", self._learner.model.predictor)
+            predictor = cast("ClassificationPredictor", self.model.predictor)
             return None if self._has_encoder else predictor.assign(text)
 
     def to_parts(self) -> Parts:
         with self._lock:
+            learner = self._open()
             self._change(self._take_waiting)
             self._change(self._finish)
-            return self._learner.to_parts()
+            return learner.to_parts()
+
+    def _open(self) -> Learner:
+        if not isinstance(self._source, Learner):
+            learner = Learner.from_parts(self._source)
+            self._source, self.model = learner, learner.model
+        return self._source
+
+    @cached_property
+    def _batch(self) -> Batch:
+        return Batch(self._open())
 
     def _change(self, work: Callable[..., None], *arguments: Any) -> None:
         """Work that is cut short leaves the learner's arrays at odds, and kernels would trust them."""
@@ -109,4 +124,4 @@ class Driver:
 
     def _finish(self) -> None:
         self._batch.finish()
-        self._batch = Batch(self._learner)
+        del self._batch

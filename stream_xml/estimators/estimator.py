@@ -81,14 +81,16 @@ class Estimator(base.Estimator):
         snapshot = Store(str(folder)).load()
         if snapshot is None:
             raise SnapshotError(f"There is no model in {folder}.")
-        learner = Learner.from_parts(snapshot.parts)
-        settings = learner.model.settings
+        # After a rollback the model is older than its learner, whose labels and settings count.
+        is_one_age = snapshot.manifest.rollback_of is None
+        driver = Driver(snapshot.parts if is_one_age else Learner.from_parts(snapshot.parts))
+        settings = driver.model.settings
         cls._check_task(settings.task, folder)
         learned: dict[str, Any] = {
             name: getattr(settings, name) for name in ("replay", "regularizers", "seed")
         }
         estimator = cls(precision=precision, text=text, **learned)
-        estimator._driver = Driver(learner)
+        estimator._driver = driver
         return estimator
 
     @classmethod
@@ -109,9 +111,7 @@ class Estimator(base.Estimator):
             )
         Estimator.__init__(self)  # without the taxonomy and the prior, whose files may be gone
         vars(self).update(state["parameters"], _values=state["values"])
-        self._driver = Driver(
-            Learner.from_parts({name: unpack(data) for name, data in state["parts"].items()})
-        )
+        self._driver = Driver({name: unpack(data) for name, data in state["parts"].items()})
 
     def _event(self, x: Features, complete: bool = False, weight: float = 1.0, **evidence: Any) -> Event:
         fields = {name: list(map(self._name, as_labels(labels))) or None for name, labels in evidence.items()}
@@ -161,7 +161,9 @@ class Estimator(base.Estimator):
                 events.append(plain_event(x) or self._decoder.convert(content_of(x, self.text)))
             except EventError as error:
                 raise _placed(error, place, len(documents)) from None
-        request = Request(top_k=len(self._driver.taxonomy) if every_label else 1, precision=self.precision)
+        request = Request(
+            top_k=len(self._driver.model.taxonomy) if every_label else 1, precision=self.precision
+        )
         for place, answer in enumerate(self._driver.predict(events, request)):
             if isinstance(answer, EventError):
                 raise _placed(answer, place, len(documents))

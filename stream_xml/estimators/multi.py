@@ -56,7 +56,7 @@ class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
         self._learn([(x, y)], read)
 
     def predict_one(self, x: Features, **_: Any) -> dict[Any, bool]:
-        assigned, taxonomy = self._assign_text(x), self._driver.taxonomy
+        assigned, taxonomy = self._assign_text(x), self._driver.model.taxonomy
         if assigned is None or len(taxonomy) > DENSE_NODES:  # then only a shortlist is ranked
             return self._decisions([x])[0]
         if self._noes[0] != (sizes := (len(taxonomy), len(self._values))):

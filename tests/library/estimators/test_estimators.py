@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from stream_xml import Classifier, MultiLabelClassifier, StreamXmlError
+from stream_xml.retained import Retained
 from stream_xml.snapshots import Store, Writer
 from stream_xml_consumers.cli import main
 from tests.library.topics import TOPICS, texts
@@ -95,6 +96,32 @@ def test_saving_or_pickling_and_going_on_is_never_having_stopped(kind, tmp_path)
     for each in (model, *copies):
         each.learn_many(X[60:], Y[60:])
     assert [each.predict_proba_many(X) for each in copies] == [model.predict_proba_many(X)] * 2
+
+
+@pytest.mark.parametrize("kind", [Classifier, MultiLabelClassifier])
+def test_a_loaded_model_predicts_without_opening_its_documents_and_then_learns_on(
+    kind, tmp_path, monkeypatch
+):
+    model = fitted(kind)
+    model.save(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.delattr(Retained, "from_parts")
+        loaded = kind.load(tmp_path)
+        assert loaded.predict_one(X[0]) == model.predict_one(X[0])
+        assert loaded.predict_proba_many(X) == model.predict_proba_many(X)
+    for each in (model, loaded):
+        each.learn_one("purple zebra", "new")
+    assert loaded.predict_one(X[0]) == model.predict_one(X[0])
+    assert loaded.predict_proba_many(X) == model.predict_proba_many(X)
+
+
+def test_a_rolled_back_model_is_loaded_with_the_labels_that_came_since(tmp_path):
+    model = fitted()
+    model.save(tmp_path)
+    model.learn_one("purple zebra", "new")
+    model.save(tmp_path)
+    Store(tmp_path).rollback("1")
+    assert sorted(Classifier.load(tmp_path).predict_proba_one(X[0])) == sorted([*TOPICS, "new"])
 
 
 def test_a_store_passes_between_python_and_the_command_line(tmp_path, capsys):
