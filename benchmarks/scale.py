@@ -22,6 +22,7 @@ from statistics import mean, median
 
 from msgspec.structs import replace
 
+from benchmarks.silence import silenced
 from stream_xml.codec import EventDecoder
 from stream_xml.events import Event
 from stream_xml.learner import Learner
@@ -124,7 +125,7 @@ def omikuji(folder: Path, trees: int) -> None:
         lines.append(" ".join([labels, *(f"{column}:{value:.4f}" for column, value in row)]) + "\n")
     settings = Model.default_hyper_param()
     settings.n_trees, start = trees, time.process_time()
-    with tempfile.NamedTemporaryFile("w") as file:
+    with tempfile.NamedTemporaryFile("w") as file, silenced():
         file.writelines([f"{len(lines)} {matrix.shape[1]} {len(numbers)}\n", *lines])
         file.flush()
         model = Model.train_on_data(file.name, settings)

@@ -21,6 +21,7 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.datasets import DataSet
 from benchmarks.scale import rows_of
+from benchmarks.silence import silenced
 from stream_xml._kernels.fastxml.forest import BUCKET_SIZE
 from stream_xml._kernels.keys import PHRASE
 from stream_xml._kernels.rows import Lists
@@ -129,7 +130,8 @@ def omikuji(data: Data, folder: Path, seed: int) -> Built:
 
     train, test = matrices(data)
     file, rows = training_file(data, train, folder), list(rows_of(test))
-    seconds, model = timed(lambda: Model.train_on_data(file, n_threads=1))
+    with silenced():
+        seconds, model = timed(lambda: Model.train_on_data(file, n_threads=1))
     model.init_prediction_thread_pool(1)
     return Built(seconds, lambda: [[label for label, _ in model.predict(row, top_k=TOP)] for row in rows])
 

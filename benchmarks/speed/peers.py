@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 from vowpalwabbit import Workspace
 
+from benchmarks.silence import silenced
 from benchmarks.speed.route import TOP, Labels, Route, Setting
 
 BATCH = 1000
@@ -205,7 +206,8 @@ class Omikuji(_LabelTrees):
     def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None:
         settings = Model.default_hyper_param()
         settings.n_trees = 1
-        self.model = Model.train_on_data(self._file(texts, labels), settings, n_threads=1)
+        with silenced():
+            self.model = Model.train_on_data(self._file(texts, labels), settings, n_threads=1)
 
     def load(self) -> None:
         self.model.init_prediction_thread_pool(1)
