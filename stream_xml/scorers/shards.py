@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import numba
@@ -27,13 +28,20 @@ def map_shards(work: Callable[[Shard], Result], shards: Iterable[Shard], threads
     if threads == 1:
         return [work(shard) for shard in shards]
     if pool := getattr(_worker, "pool", None):
-        offers = [(shard, pool.submit(work, shard)) for shard in shards]
-        # It does what no other thread has taken up, or all of them might wait for each other.
-        own = {place: work(shard) for place, (shard, offer) in enumerate(offers) if offer.cancel()}
-        return [own[place] if place in own else offer.result() for place, (_, offer) in enumerate(offers)]
+        return _share(pool, [partial(work, shard) for shard in shards])
     crew: ThreadPoolExecutor = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "pool", crew))
     with crew:
         return list(crew.map(work, shards))
+
+
+def _share(pool: ThreadPoolExecutor, jobs: list[Callable[[], Result]]) -> list[Result]:
+    """Does what no other thread has taken up, or all of them might wait for each other."""
+    offers = [pool.submit(lambda place: jobs[place](), place) for place in range(len(jobs))]
+    try:
+        own = {place: jobs[place]() for place, offer in enumerate(offers) if offer.cancel()}
+        return [own[place] if place in own else offer.result() for place, offer in enumerate(offers)]
+    finally:
+        jobs.clear()  # a cancelled offer stays in the pool's queue, and would keep its job's arrays
 
 
 def cut(count: int, pieces: int) -> list[range]:
