@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from stream_xml.batch import Batch
-from stream_xml.errors import EventError, StreamXmlError
+from stream_xml.errors import EventError, StreamXmlError, UsageError
 from stream_xml.estimators.interrupts import uninterrupted
 from stream_xml.events import Event
 from stream_xml.learner import Learner
@@ -33,7 +33,7 @@ class Driver:
         self._waiting: list[Event] = []
         self._has_encoder = self.model.settings.encoder is not None
         self._is_behind = self._is_torn = False
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal's handler may save the model
 
     def __deepcopy__(self, _: Any) -> "Driver":
         return Driver(self.to_parts())
@@ -66,14 +66,14 @@ class Driver:
 
     def predict(self, events: Sequence[Event], request: Request) -> list[Prediction | EventError]:
         with self._lock:
-            if self._is_behind:
+            if self._is_behind or self._is_torn:
                 self._change(self._catch_up)
             return self.model.predict(events, request)
 
     def assign(self, text: str) -> list[str] | None:
         """The labels that a plain request would assign, if there is a quick way to them."""
         with self._lock:
-            if self._is_behind:
+            if self._is_behind or self._is_torn:
                 self._change(self._catch_up)
             predictor = cast("ClassificationPredictor", self.model.predictor)
             return None if self._has_encoder else predictor.assign(text)
@@ -105,7 +105,7 @@ class Driver:
             self._is_torn = True
             try:
                 work(*arguments)
-            except StreamXmlError:  # raised between two events
+            except UsageError:  # raised between two events
                 self._is_torn = False
                 raise
             self._is_torn = False

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from river import base
 
+from stream_xml._kernels.linear import DENSE_NODES
 from stream_xml.codec import EventDecoder
 from stream_xml.errors import EventError, SnapshotError, UsageError
 from stream_xml.estimators.driver import Driver
@@ -161,9 +162,7 @@ class Estimator(base.Estimator):
                 events.append(plain_event(x) or self._decoder.convert(content_of(x, self.text)))
             except EventError as error:
                 raise _placed(error, place, len(documents)) from None
-        request = Request(
-            top_k=len(self._driver.model.taxonomy) if every_label else 1, precision=self.precision
-        )
+        request = Request(top_k=DENSE_NODES if every_label else 1, precision=self.precision)
         for place, answer in enumerate(self._driver.predict(events, request)):
             if isinstance(answer, EventError):
                 raise _placed(answer, place, len(documents))

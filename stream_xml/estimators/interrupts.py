@@ -1,4 +1,4 @@
-"""Ctrl-C in a notebook stops a loop, and the model is then used again."""
+"""Ctrl-C in a notebook stops a loop, and the model is then used again. A handler may also save it."""
 
 import signal
 import threading
@@ -6,25 +6,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds back a first Ctrl-C until the block has ended. A second one stops it at once."""
-    handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[Any] = []
+    """Holds back Python's handler of a first Ctrl-C or SIGTERM until the block has ended, and no second."""
+    stops = _STOPS if threading.current_thread() is threading.main_thread() else ()
+    handlers: dict[int, Any] = {stop: own for stop in stops if callable(own := signal.getsignal(stop))}
+    held: list[tuple[int, Any]] = []
 
-    def hold(*arguments: Any) -> None:
-        held.append(arguments)
+    def hold(stop: int, frame: Any) -> None:
+        held.append((stop, frame))
         if len(held) > 1:
-            handler(*arguments)
+            handlers[stop](stop, frame)
 
-    signal.signal(signal.SIGINT, hold)
+    for stop in handlers:
+        signal.signal(stop, hold)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
     if held:
-        handler(*held[0])
+        handlers[held[0][0]](*held[0])

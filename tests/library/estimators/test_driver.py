@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -32,13 +33,13 @@ def test_one_thread_may_predict_while_another_learns():
     assert answers(learning.result()) == answers(teach(Classifier(), range(5000)))
 
 
-def interrupt_each_step(monkeypatch, times):
+def interrupt_each_step(monkeypatch, times, stop=signal.SIGINT):
     run = ClassificationTrainer.run
 
     def interrupted(*arguments):
         result = run(*arguments)
         for _ in range(times):
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(stop)
         return result
 
     monkeypatch.setattr(ClassificationTrainer, "run", interrupted)
@@ -62,6 +63,44 @@ def test_a_second_ctrl_c_stops_it_at_once_and_the_torn_model_is_refused(monkeypa
     for use in (lambda: teach(model, [1]), lambda: model.predict_one("a"), lambda: pickle.dumps(model)):
         with pytest.raises(StreamXmlError, match="in the middle of a step"):
             use()
+
+
+@pytest.fixture
+def handle():
+    earlier = {}
+    yield lambda stop, handler: earlier.setdefault(stop, signal.signal(stop, handler))
+    for stop, handler in earlier.items():
+        signal.signal(stop, handler)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_handler_may_save_the_model(monkeypatch, handle, stop):
+    model, saved = teach(Classifier(), range(100)), []
+    handle(stop, lambda *_: saved.append(pickle.dumps(model)))
+    interrupt_each_step(monkeypatch, times=1, stop=stop)
+    model.predict_one("word1")
+    monkeypatch.undo()
+    assert answers(pickle.loads(saved[0])) == answers(teach(Classifier(), range(100)))
+
+
+def test_the_handler_of_another_signal_cannot_save_half_a_step(monkeypatch, handle):
+    model = teach(Classifier(), range(100))
+    handle(signal.SIGUSR1, lambda *_: pickle.dumps(model))
+    interrupt_each_step(monkeypatch, times=1, stop=signal.SIGUSR1)
+    for _ in range(2):
+        with pytest.raises(StreamXmlError, match="in the middle of a step"):
+            model.predict_one("word1")
+        monkeypatch.undo()
+
+
+def test_a_batch_among_many_labels_makes_no_table_of_them_all():
+    model, texts = MultiLabelClassifier([f"label{number}" for number in range(20_000)]), ["word"] * 500
+    teach(model, range(10)).predict_many(texts[:1])
+    tracemalloc.start()
+    model.predict_many(texts)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 500 * 20_000 * 4
 
 
 def test_a_clone_with_its_attributes_has_learned_the_same():
