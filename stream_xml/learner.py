@@ -16,7 +16,7 @@ from stream_xml.outcome import Outcome, Rejection, Shed
 from stream_xml.parts import Parts
 from stream_xml.predictions import Request
 from stream_xml.prior import Prior
-from stream_xml.rebuild.books import Rebuilt
+from stream_xml.rebuild.books import News, Rebuilt, hand_over, missed_by, news_rows, stored_news
 from stream_xml.rebuild.brief import Brief
 from stream_xml.rebuild.history import History
 from stream_xml.restructuring import Change, Restructuring, take_up
@@ -41,7 +41,7 @@ class Learner:
     """
 
     _prior: Prior | None
-    news: list[Document]  # labelled, and not yet handed to the rebuilt scorers
+    news: News  # labelled, and not yet handed to the rebuilt scorers
 
     def __init__(
         self, settings: Settings = Settings(), taxonomy: Taxonomy | None = None, prior: Prior | None = None
@@ -161,6 +161,9 @@ class Learner:
     def adopt(self, rebuilt: Rebuilt) -> None:
         self.model.predictor.blend, self.model.last_rebuild, self.news = rebuilt.blend, rebuilt.report, []
         self.history.record(rebuilt.report, rebuilt.progress)
+        if missed := missed_by(rebuilt, self._documents):
+            assert isinstance(self.trainer, ClassificationTrainer)
+            hand_over(missed, self._documents, self.trainer)
 
     def warm_up(self) -> None:
         """Compiles or loads the kernels, and changes nothing."""
@@ -182,6 +185,7 @@ class Learner:
             "taxonomy": model[TAXONOMY],
             "prior": msgspec.json.encode(self._prior),
             "history": msgspec.json.encode(self.history),
+            "news": news_rows(self.news, self._documents),
         }
         own |= self.joiner.to_part()
         parts = {"learner": own, "trainer": self.trainer.to_part(), "drift": self.watch.to_part()}
@@ -195,6 +199,7 @@ class Learner:
             learner._start(Model.from_parts({**parts, SETTINGS: own["settings"], TAXONOMY: own["taxonomy"]}))
             learner.history = msgspec.json.decode(own["history"], type=History)
             learner.joiner = Joiner(parts)
+            learner.news = stored_news(own, learner._documents)
             learner.watch = Watch(learner.model.taxonomy, parts.get("drift"))
             events = [document.event if document else Event() for document in learner._documents.rows]
             learner.trainer.restore(parts["trainer"], events, len(parts[TAXONOMY]["names"]))

@@ -53,6 +53,9 @@ class Retained:
     def find(self, identity: DocumentId | None) -> Document | None:
         return None if identity is None else self._by_id.get(str(identity))
 
+    def holds(self, document: Document) -> bool:
+        return document.row < len(self.rows) and self.rows[document.row] is document
+
     def add(self, event: Event, answers: list[Answer], entries: Entries, weight: float) -> int:
         """Returns its row."""
         self._append(Document(self._serial + 1, event, answers, entries, weight))

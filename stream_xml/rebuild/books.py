@@ -1,14 +1,15 @@
 """The learner's side of rebuilds: a job's result, and the news that scorers get between two jobs."""
 
-from collections.abc import Sequence
+from itertools import islice, takewhile
 from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
 
+from stream_xml._kernels.arrays import Longs
 from stream_xml.events import Event
 from stream_xml.model import Model
-from stream_xml.parts import Parts
+from stream_xml.parts import Part, Parts
 from stream_xml.predictions import Request
 from stream_xml.rebuild.blend import BLEND, Blend
 from stream_xml.rebuild.brief import Brief
@@ -16,10 +17,14 @@ from stream_xml.rebuild.history import Progress, Report
 from stream_xml.rebuild.job import rebuild
 from stream_xml.retained import Document, Retained
 from stream_xml.settings import Settings
+from stream_xml.storage import stored
 from stream_xml.tasks.classification.trainer import ClassificationTrainer
 from stream_xml.taxonomy import Taxonomy
 
 NEWS = 256  # labelled documents that scorers are handed at a time, between rebuilds
+_MOST_MISSED = 4096  # of those that came during a rebuild: handing them over holds up the stream
+
+News = list[Document | None]  # None for one that is gone, which still counts towards the next handing over
 
 
 class Rebuilt(NamedTuple):
@@ -54,8 +59,29 @@ class Rebuilt(NamedTuple):
         return cls(blend, msgspec.json.decode(own["report"], type=Report), progress)
 
 
-def hand_over(news: Sequence[Document], retained: Retained, trainer: ClassificationTrainer) -> None:
+def hand_over(news: News, retained: Retained, trainer: ClassificationTrainer) -> None:
     """Lets the scorers that can do so learn from newly labelled documents, of those still retained."""
-    live = {new.row: new.event for new in news if retained.rows[new.row : new.row + 1] == [new]}
+    live = {new.row: new.event for new in news if new and retained.holds(new)}
     if blend := trainer.predictor.blend:
         blend.learn(trainer.corpus(np.array(list(live), np.int64), list(live.values())))
+
+
+def missed_by(rebuilt: Rebuilt, retained: Retained) -> News:
+    """The newest labelled documents that came while it ran, if it can learn from them."""
+    if not (rebuilt.blend and rebuilt.blend.learns):
+        return []
+    since = takewhile(lambda new: new.serial > rebuilt.progress.serial, filter(None, reversed(retained.rows)))
+    missed: News = [*islice((new for new in since if new.entries and new.weight), _MOST_MISSED)]
+    return missed[::-1]
+
+
+def news_rows(news: News, retained: Retained) -> Longs:
+    """The row past the last stands for one that is gone."""
+    return np.array(
+        [new.row if new and retained.holds(new) else len(retained.rows) for new in news], np.int64
+    )
+
+
+def stored_news(part: Part, retained: Retained) -> News:
+    rows = [*retained.rows, None]
+    return [rows[row] for row in stored(part, "news", np.zeros(0, np.int64), below=len(rows))]

@@ -235,6 +235,29 @@ def test_trees_take_in_new_labels_between_rebuilds():
     assert accuracy(learner.model, swapped[-50:]) > 0.6
 
 
+def documents_in_trees(learner):
+    trees = learner.model.blend.scorers["fastxml"].to_part()
+    return round(trees["sizes"].sum() / len(trees["roots"]))
+
+
+def test_labels_that_wait_for_the_trees_are_saved_with_the_learner():
+    learner = rebuilt(stream(600), scorer="fastxml")
+    learner.process([*stream(200, seed=2), Tombstone("2-7"), Tombstone("2-199")])
+    restored = Learner.from_parts(learner.to_parts())
+    for each in (learner, restored):
+        each.process(stream(100, seed=3))
+    assert documents_in_trees(restored) == 600 + 256 - 2
+    assert restored.model.predict(UNSEEN) == learner.model.predict(UNSEEN)
+
+
+def test_new_trees_are_given_the_labels_that_came_while_they_grew():
+    learner = rebuilt(stream(600), scorer="fastxml")
+    result = learner.rebuild(1)
+    learner.process([*stream(300, seed=2), Event(text="no label"), Tombstone("2-7")])
+    learner.adopt(result)
+    assert documents_in_trees(learner) == 600 + 300 - 1
+
+
 def test_going_back_to_the_online_learner_drops_the_blend():
     learner = rebuilt(stream(600))
     learner.reconfigure(replace(learner.model.settings, scorer="linear"))
