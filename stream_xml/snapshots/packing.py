@@ -1,6 +1,8 @@
 """Parts as bytes: MessagePack, with an extension for arrays that leaves their zeros out."""
 
 import math
+import struct
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import msgspec
@@ -13,6 +15,8 @@ from stream_xml.parts import Part
 _ARRAY = 1  # the extension's code
 _SMALLEST_SPARSE = 4096
 _KINDS = "biuf"
+_MAP, _BYTES, _EXTENSION, _FOUR_FIELDS = 0xDF, 0xC6, 0xC9, b"\x94"  # MessagePack's markers
+_header = struct.Struct(">BI").pack  # a marker and a size
 
 
 class _Array(msgspec.Struct, array_like=True):
@@ -24,7 +28,8 @@ class _Array(msgspec.Struct, array_like=True):
 
 
 def pack(part: Part) -> bytes:
-    return msgspec.msgpack.encode(dict(part), enc_hook=_extend)
+    """In one allocation. An encoder's growing buffer would take three times a large part's size."""
+    return b"".join(_pieces(dict(part)))
 
 
 def unpack(data: bytes) -> Part:
@@ -35,10 +40,27 @@ def unpack(data: bytes) -> Part:
         raise SnapshotError(f"a part cannot be read ({error})") from None
 
 
+def _pieces(value: Any) -> Iterator[bytes | memoryview]:
+    encode = msgspec.msgpack.encode
+    if isinstance(value, dict):
+        yield _header(_MAP, len(value))
+        for name, item in value.items():
+            yield encode(name)
+            yield from _pieces(item)
+    elif isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:
+        dtype, shape, values, bitmap = msgspec.structs.astuple(_squeeze(value))
+        before = _FOUR_FIELDS + encode(dtype) + encode(shape) + _header(_BYTES, values.nbytes)
+        after = encode(bitmap)
+        yield _header(_EXTENSION, len(before) + values.nbytes + len(after)) + bytes([_ARRAY])
+        yield from (before, values, after)
+    else:
+        yield encode(value, enc_hook=_extend)
+
+
 def _extend(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:
+    if isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:  # in a list
         return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode(_squeeze(value)))
     raise TypeError(f"A snapshot cannot hold a {type(value).__name__}.")
 

@@ -153,11 +153,7 @@ class Writer:
             for name, part in parts.items():
                 last, entry = self._written.get(name, (None, None))
                 if last is not part or entry is None or entry.file not in present:
-                    data = pack(part)
-                    checksum = hashlib.sha256(data).hexdigest()
-                    entry = self._whole.get(checksum)
-                    if entry is None or entry.file not in present:
-                        entry = self._store.write_part(number, data, checksum)
+                    entry = self._write_unless_present(number, pack(part), present)
                 stored[name] = entry
         except StoreError:  # on a full disk, each attempt must give its space back
             with suppress(StoreError):
@@ -165,6 +161,11 @@ class Writer:
                     self._store.bucket.delete(f"parts/{file}")
             raise
         return stored
+
+    def _write_unless_present(self, number: int, data: bytes, present: set[str]) -> StoredPart:
+        checksum = hashlib.sha256(data).hexdigest()
+        entry = self._whole.get(checksum)
+        return entry if entry and entry.file in present else self._store.write_part(number, data, checksum)
 
     def _prune(self, newest: int) -> None:
         kept: list[Manifest] = []

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import msgspec
 import numpy as np
 import pytest
@@ -12,10 +14,20 @@ from stream_xml.snapshots.packing import pack, unpack
 def test_an_array_comes_back_the_same_and_writable(dtype, filled, shape):
     rng = np.random.default_rng(0)
     array = np.array(rng.uniform(1, 100, shape) * (rng.random(shape) < filled)).astype(dtype).T
-    back = unpack(pack({"nested": [{"array": array}]}))["nested"][0]["array"]
-    np.testing.assert_array_equal(back, array, strict=True)
-    assert back.flags.writeable
-    assert back.flags.c_contiguous
+    part = unpack(pack({"nested": {"array": array}, "listed": [{"array": array}]}))
+    for back in part["nested"]["array"], part["listed"][0]["array"]:
+        np.testing.assert_array_equal(back, array, strict=True)
+        assert back.flags.writeable
+        assert back.flags.c_contiguous
+
+
+def test_packing_takes_little_more_room_than_its_result():
+    part = {name: np.ones(1 << 20, np.float32) for name in "abc"}
+    tracemalloc.start()
+    size = len(pack(part))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.2 * size
 
 
 def test_negative_zero_and_nan_keep_their_bits():
