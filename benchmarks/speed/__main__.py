@@ -15,7 +15,6 @@ from statistics import geometric_mean
 from typing import Any
 
 from benchmarks.speed.growth import EVENTS, LONG_EVENTS, TIMES, cost
-from benchmarks.speed.race import RATIOS, ROUTES, race
 from benchmarks.speed.stages import stages
 
 
@@ -33,6 +32,8 @@ def print_table(headings: list[str], rows: list[list[str]]) -> None:
 
 
 def print_race(data: Path, sets: list[str], only: list[str], repeats: int) -> None:
+    from benchmarks.speed.race import RATIOS, ROUTES, race  # only this table needs the peers
+
     def rounded(rate: float) -> str:
         return f"{float(f'{rate:.3g}'):,.0f}"
 

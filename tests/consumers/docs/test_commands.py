@@ -113,8 +113,9 @@ def check(program, *words):
 
 def check_module(name, *words):
     """A benchmark needs data and minutes, so it is stopped once it has read its arguments."""
-    source = Path(importlib.util.find_spec(name).origin).read_text("utf-8")
-    if words and "parse_args()" in source:
+    is_package = importlib.util.find_spec(name).submodule_search_locations
+    file = importlib.util.find_spec(f"{name}.__main__" if is_package else name).origin
+    if words and "parse_args()" in Path(file).read_text("utf-8"):
 
         def parse_and_stop(parser):
             assert parser.parse_known_args(words)[1] == []
@@ -124,7 +125,7 @@ def check_module(name, *words):
             patch.object(argparse.ArgumentParser, "parse_args", parse_and_stop),
             pytest.raises(InterruptedError),
         ):
-            runpy.run_path(importlib.util.find_spec(name).origin, run_name="__main__")
+            runpy.run_path(file, run_name="__main__")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=str)

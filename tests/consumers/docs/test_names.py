@@ -78,7 +78,7 @@ def test_keys_and_chart_values_exist(page):
 @each_page
 def test_flags_exist(page):
     """Those of benchmarks, scripts and other programs are known by their use."""
-    sources = [*ROOT.glob("benchmarks/*.py"), *filter(Path.is_file, ROOT.glob("scripts/*"))]
+    sources = [*ROOT.glob("benchmarks/**/*.py"), *filter(Path.is_file, ROOT.glob("scripts/*"))]
     uses = [str(promised()), *page.blocks("sh"), *(source.read_text("utf-8") for source in sources)]
     named = {span.split()[0] for span in page.spans() if span.startswith("--")}
     assert named - set(re.findall(r"--[\w-]+", " ".join(uses))) == set()
