@@ -12,6 +12,7 @@ from stream_xml.codec import EventDecoder
 from stream_xml.errors import EventError, SnapshotError, UsageError
 from stream_xml.estimators.driver import Driver
 from stream_xml.estimators.inputs import Features, as_labels, content_of, is_plain_text, plain, plain_event
+from stream_xml.estimators.interrupts import uninterrupted
 from stream_xml.events import Event
 from stream_xml.learner import Learner
 from stream_xml.model import SETTINGS
@@ -72,7 +73,7 @@ class Estimator(base.Estimator):
             raise StoreError(f"{folder} has a running learner. Stop it, or save to another folder.")
         if earlier := store.load(model_only=True):
             self._check_task(earlier.parts[SETTINGS]["task"], folder)
-        with Writer(store) as writer:
+        with uninterrupted(), Writer(store) as writer:
             earlier = writer.load()
             writer.publish(self._driver.to_parts(), earlier.state if earlier else None)
 

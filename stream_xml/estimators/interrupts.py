@@ -11,15 +11,20 @@ _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds back Python's handler of a first Ctrl-C or SIGTERM until the block has ended, and no second."""
+    """Holds back Python's handler of a first Ctrl-C or SIGTERM until the block ends, or a second comes."""
     stops = _STOPS if threading.current_thread() is threading.main_thread() else ()
     handlers: dict[int, Any] = {stop: own for stop in stops if callable(own := signal.getsignal(stop))}
     held: list[tuple[int, Any]] = []
 
+    def deliver() -> None:
+        due, held[:] = held[:], []
+        for stop, frame in due:
+            handlers[stop](stop, frame)
+
     def hold(stop: int, frame: Any) -> None:
         held.append((stop, frame))
         if len(held) > 1:
-            handlers[stop](stop, frame)
+            deliver()
 
     for stop in handlers:
         signal.signal(stop, hold)
@@ -28,5 +33,4 @@ def uninterrupted() -> Iterator[None]:
     finally:
         for stop, handler in handlers.items():
             signal.signal(stop, handler)
-    if held:
-        handlers[held[0][0]](*held[0])
+        deliver()

@@ -4,11 +4,14 @@ import pickle
 import signal
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from stream_xml import Classifier, MultiLabelClassifier, StreamXmlError
+from stream_xml.estimators.interrupts import uninterrupted
+from stream_xml.snapshots import Store
 from stream_xml.tasks.classification.trainer import ClassificationTrainer
 
 QUESTIONS = [f"word{number}" for number in range(7)]
@@ -81,6 +84,24 @@ def test_a_handler_may_save_the_model(monkeypatch, handle, stop):
     model.predict_one("word1")
     monkeypatch.undo()
     assert answers(pickle.loads(saved[0])) == answers(teach(Classifier(), range(100)))
+
+
+def test_a_handler_may_save_where_a_save_was_under_way(monkeypatch, handle, tmp_path):
+    model = teach(Classifier(), range(100))
+    handle(signal.SIGTERM, lambda *_: model.save(tmp_path))
+    interrupt_each_step(monkeypatch, times=1, stop=signal.SIGTERM)
+    model.save(tmp_path)
+    assert Store(tmp_path).load().version == "000002"
+
+
+def test_a_held_signal_comes_though_the_work_fails(handle):
+    came = []
+    handle(signal.SIGTERM, lambda stop, _: came.append(stop))
+    with suppress(ValueError), uninterrupted():
+        signal.raise_signal(signal.SIGTERM)
+        assert not came
+        raise ValueError
+    assert came == [signal.SIGTERM]
 
 
 def test_the_handler_of_another_signal_cannot_save_half_a_step(monkeypatch, handle):
