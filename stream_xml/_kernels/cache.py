@@ -50,7 +50,7 @@ def _digest(source: Path) -> str:
 @cache
 def _announce_compiling() -> None:
     """A warning, since Python shows nothing less to a user who has not set up logging."""
-    log.warning("Compiling kernels for this machine, which can take half a minute. They are kept.")
+    log.warning("Compiling kernels for this machine, which can take up to a minute. They are kept.")
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
