@@ -48,7 +48,7 @@ class Driver:
 
         rejections: list[Rejection] = []
         with self._lock:
-            self._open()
+            self._open()  # outside a step, so that a failure to open tears nothing
             for first in range(0, len(events), _PIECE):
                 self._change(take, slice(first, first + _PIECE))
         return rejections

@@ -61,7 +61,7 @@ def _extend(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:  # in a list
-        return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode(_squeeze(value)))
+        return msgspec.Raw(b"".join(_pieces(value)))
     raise TypeError(f"A snapshot cannot hold a {type(value).__name__}.")
 
 
