@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.refit.label_matrix import MOST_LEAVES
 from stream_xml.scorers.sparse import take_rows
-from stream_xml.scorers.threads import cut, map_shards
+from stream_xml.scorers.threads import cut, map_tasks
 from stream_xml.settings import Settings
 from stream_xml.tasks.base import RebuildSource
 
@@ -122,12 +123,10 @@ class RebuildInput(NamedTuple):
         )
 
     def _features(self, events: Sequence[Event], threads: int) -> list[Documents]:
-        def read(block: range) -> Documents:
-            features, words = self.featurizer(events[block.start : block.stop]).documents(self.vocabulary)
-            # A scorer that reads the words in order also reads the names.
-            return Documents(features, words if self.taxonomy else Lists(0 * words.starts, words.items[:0]))
-
-        return map_shards(read, cut(len(events), len(events) // _BLOCK + 1), threads)
+        # A scorer that reads the words in order also reads the names.
+        read = partial(_documents_of, self.featurizer, self.vocabulary, bool(self.taxonomy))
+        blocks = cut(len(events), len(events) // _BLOCK + 1)
+        return map_tasks(read, [events[block.start : block.stop] for block in blocks], threads)
 
     def _names(self) -> Sequence[Event]:
         if self.taxonomy is None:
@@ -147,6 +146,13 @@ def are_audited(documents: DocumentStore, source: RebuildSource, rows: Longs) ->
             if answer.source == AUDIT and answer.status == "counts":
                 is_audited[place] = True
     return is_audited
+
+
+def _documents_of(
+    featurizer: Featurizer, vocabulary: Vocabulary, with_words: bool, events: Sequence[Event]
+) -> Documents:
+    features, words = featurizer(events).documents(vocabulary)
+    return Documents(features, words if with_words else Lists(0 * words.starts, words.items[:0]))
 
 
 def _stacked(blocks: Iterable[Documents]) -> Documents:

@@ -1,12 +1,13 @@
-"""Parallel work whose result does not depend on which thread finishes first."""
+"""Parallel work whose result does not depend on which thread or worker finishes first."""
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
 from stream_xml._jit.compiler import usable_cores
+from stream_xml.executors import current_executor, using
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -20,6 +21,17 @@ def cores() -> int:
     return min(usable_cores(), _MOST_THREADS)
 
 
+def map_tasks(work: Callable[[Shard], Result], shards: Iterable[Shard], threads: int) -> list[Result]:
+    """Like `map_shards`, but on the executor that is in use, if there is one.
+
+    So `work` is a `partial` of a module's function, changes none of its arguments, and may be run twice.
+    A shard should be worth a tenth of a second or more.
+    """
+    if executor := current_executor():
+        return list(executor.map(work, shards))
+    return map_shards(work, shards, threads)
+
+
 def map_shards(work: Callable[[Shard], Result], shards: Iterable[Shard], threads: int) -> list[Result]:
     """Keeps the order of the shards. `work` should spend its time in kernels, which free the GIL.
 
@@ -27,6 +39,7 @@ def map_shards(work: Callable[[Shard], Result], shards: Iterable[Shard], threads
     """
     if threads == 1:
         return [work(shard) for shard in shards]
+    work = partial(_run_using, current_executor(), work)
     if pool := getattr(_worker, "pool", None):
         return _run_in_pool(pool, [partial(work, shard) for shard in shards])
     executor: ThreadPoolExecutor = ThreadPoolExecutor(
@@ -34,6 +47,11 @@ def map_shards(work: Callable[[Shard], Result], shards: Iterable[Shard], threads
     )
     with executor:
         return list(executor.map(work, shards))
+
+
+def _run_using(executor: Executor | None, work: Callable[[Shard], Result], shard: Shard) -> Result:
+    with using(executor):
+        return work(shard)
 
 
 def _run_in_pool(pool: ThreadPoolExecutor, jobs: list[Callable[[], Result]]) -> list[Result]:

@@ -1,5 +1,6 @@
 """Growing FastXML's forest, and checking a stored one."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from stream_xml.scorers.fastxml._kernels.partition import partition_scratch
 from stream_xml.scorers.fastxml._kernels.separator import separator_scratch
 from stream_xml.scorers.fastxml.routing import buckets_of
 from stream_xml.scorers.sparse import owners_of
-from stream_xml.scorers.threads import map_shards
+from stream_xml.scorers.threads import map_tasks
 from stream_xml.scorers.voting import without_root
 
 _TREES = (12, 24)
@@ -33,16 +34,10 @@ def grow_forest(
     trees = int(np.clip(_WORK / (length + STEP_COST), *_TREES))
     importance = (weights / (weights.mean() if len(weights) else 1)).clip(0.01, 10)
     gains, named = _gains(labels, importance), without_root(labels)
-
-    def grow_one(number: int) -> tuple[Forest, Buckets]:
-        tree, assignments = _grow_tree(features, gains, importance, np.random.default_rng([seed, number]))
-        if len(weights) > _MOST_DOCUMENTS:
-            assignments = buckets_of(tree, features)[0]
-        return tree, _fill_buckets(len(tree.bits) + 1, assignments, named, weights)
-
-    grown = map_shards(grow_one, range(_FEWEST_TREES), threads)
+    grow_one = partial(_grow_and_fill, features, gains, importance, named, weights, seed)
+    grown = map_tasks(grow_one, range(_FEWEST_TREES), threads)
     size = sum(array.nbytes for half in grown[0] for array in half)
-    grown += map_shards(grow_one, range(_FEWEST_TREES, min(trees, _MOST_BYTES // size)), threads)
+    grown += map_tasks(grow_one, range(_FEWEST_TREES, min(trees, _MOST_BYTES // size)), threads)
     return _join(grown)
 
 
@@ -70,6 +65,21 @@ def _gains(labels: SparseRows, importance: Floats) -> SparseRows:
     gains = labels.values * importance[owners] / np.maximum(ideal[owners], 1)
     numbers = np.unique(labels.columns, return_inverse=True)[1]
     return SparseRows(labels.starts, numbers.astype(np.int32), gains.astype(np.float32))
+
+
+def _grow_and_fill(
+    features: SparseRows,
+    gains: SparseRows,
+    importance: Floats,
+    labels: SparseRows,
+    weights: Floats,
+    seed: int,
+    number: int,
+) -> tuple[Forest, Buckets]:
+    tree, assignments = _grow_tree(features, gains, importance, np.random.default_rng([seed, number]))
+    if len(weights) > _MOST_DOCUMENTS:
+        assignments = buckets_of(tree, features)[0]
+    return tree, _fill_buckets(len(tree.bits) + 1, assignments, labels, weights)
 
 
 def _grow_tree(

@@ -1,6 +1,7 @@
 """One linear model for each leaf, fitted to convergence and kept sparse."""
 
 import math
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from stream_xml.scorers.refit._kernels.label_matrix import NO, UNKNOWN, YES
 from stream_xml.scorers.refit.label_matrix import LabelMatrix
 from stream_xml.scorers.sparse import owners_of, with_constant
 from stream_xml.scorers.stored import stored_array, stored_rows
-from stream_xml.scorers.threads import map_shards
+from stream_xml.scorers.threads import map_tasks
 
 BLOCK = 32  # leaves fitted together
 _PASSES = 10
@@ -51,32 +52,12 @@ class OneVsRest(NamedTuple):
     @classmethod
     def fit(cls, training: TrainingSet, seed: int, threads: int) -> Self:
         matrix, bias = training.matrix, training.columns
-        starts, inputs = training.inputs.starts, with_constant(training.inputs, bias, _BIAS)
-        biases = np.zeros(len(matrix.leaves), dtype=np.float32)
         # A lone block would leave cores idle, and its two halves take no longer.
         step = BLOCK if len(matrix.leaves) > BLOCK else BLOCK // 2
-
-        def fit_block(first: int) -> tuple[Ints, Ints, Floats]:
-            block = slice(first, min(first + step, len(matrix.leaves)))
-            width = block.stop - first
-            costs = np.zeros((len(starts) - 1, step if width > OCTET else OCTET), dtype=np.float32)
-            costs[: len(matrix.rows), :width] = _costs(training, block)
-            names = costs[len(matrix.rows) :, :width]
-            names[:] = (np.diff(starts)[len(matrix.rows) :, None] > 0) * -training.cost
-            names[block] *= np.where(np.eye(width)[: len(names)], -_weight_of_yes(matrix), 1)
-            problem = DualProblem(
-                costs, np.zeros_like(costs), np.zeros((bias + 1, costs.shape[1]), dtype=np.float32)
-            )
-            _start_at_names(problem.weights, training, block)
-            solve_dual(inputs, problem, _PASSES, _TOLERANCE, seeded(seed))
-            biases[block] = problem.weights[bias, :width] * _BIAS
-            return _largest(
-                problem.weights[:bias, :width], first, _MOST_WEIGHTS * width // len(matrix.leaves)
-            )
-
-        nothing = _largest(np.empty((0, 0), dtype=np.float32), 0, 0)
-        blocks = map_shards(fit_block, range(0, len(matrix.leaves), step), threads)
-        owners, places, sizes = (np.concatenate(side) for side in zip(nothing, *blocks, strict=True))
+        fit_block = partial(_fit_block, training, with_constant(training.inputs, bias, _BIAS), seed, step)
+        nothing = *_largest(np.empty((0, 0), dtype=np.float32), 0, 0), np.zeros(0, dtype=np.float32)
+        blocks = map_tasks(fit_block, range(0, len(matrix.leaves), step), threads)
+        owners, places, sizes, biases = (np.concatenate(side) for side in zip(nothing, *blocks, strict=True))
         order = np.argsort(owners, kind="stable")
         weights = SparseRows(np.searchsorted(owners[order], np.arange(bias + 1)), places[order], sizes[order])
         return cls(matrix.single, matrix.leaves, weights, biases)
@@ -106,6 +87,25 @@ class OneVsRest(NamedTuple):
         if len(biases) != len(leaves):
             raise SnapshotError("The arrays of a stored linear scorer do not fit each other.")
         return cls(bool(part["single"]), leaves, stored_rows(part, columns, len(leaves)), biases)
+
+
+def _fit_block(
+    training: TrainingSet, inputs: SparseRows, seed: int, step: int, first: int
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """The largest weights of `step` leaves, and their biases. `inputs` have the constant feature."""
+    matrix, bias, starts = training.matrix, training.columns, training.inputs.starts
+    block = slice(first, min(first + step, len(matrix.leaves)))
+    width = block.stop - first
+    costs = np.zeros((len(starts) - 1, step if width > OCTET else OCTET), dtype=np.float32)
+    costs[: len(matrix.rows), :width] = _costs(training, block)
+    names = costs[len(matrix.rows) :, :width]
+    names[:] = (np.diff(starts)[len(matrix.rows) :, None] > 0) * -training.cost
+    names[block] *= np.where(np.eye(width)[: len(names)], -_weight_of_yes(matrix), 1)
+    problem = DualProblem(costs, np.zeros_like(costs), np.zeros((bias + 1, costs.shape[1]), dtype=np.float32))
+    _start_at_names(problem.weights, training, block)
+    solve_dual(inputs, problem, _PASSES, _TOLERANCE, seeded(seed))
+    most = _MOST_WEIGHTS * width // len(matrix.leaves)
+    return *_largest(problem.weights[:bias, :width], first, most), problem.weights[bias, :width] * _BIAS
 
 
 def _start_at_names(weights: Floats, training: TrainingSet, block: slice) -> None:
