@@ -68,6 +68,8 @@ class DocumentStore:
         self.serials = array("q")  # by row, and never falling
         self.last_serial = 0
         self.evicted = 0  # documents
+        self.hands_over = 0  # the last serial number of the documents that an eviction puts in `handed_over`
+        self.handed_over: list[Event] = []
         self._columns = Columns([], [], [], [], [])
         self._sizes = array("q")  # by row, in bytes; 0 for an empty one
         self._bytes = 0  # what was dropped or revised takes room in the trainer until an eviction
@@ -86,6 +88,9 @@ class DocumentStore:
     def find(self, identity: DocumentId) -> int | None:
         serial = self._by_id.get(str(identity))
         return None if serial is None else bisect_left(self.serials, serial)
+
+    def ids(self) -> Iterable[str]:
+        return self._by_id.keys()
 
     def row_of(self, serial: int) -> int | None:
         row = bisect_left(self.serials, serial)
@@ -189,6 +194,8 @@ class DocumentStore:
         )
         kept = rows_to_keep(np.array(self._sizes), groups, self._most_rows, self._most_bytes)
         self.evicted += len(self) - len(kept)
+        gone = np.setdiff1d(self.rows(), kept, assume_unique=True)
+        self.handed_over += self.events(gone[self.serials_of(gone) <= self.hands_over].tolist())
         self.keep(kept)
         return kept
 

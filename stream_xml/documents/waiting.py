@@ -1,7 +1,9 @@
-"""Feedback that came before its document, and waits for it."""
+"""Feedback whose document has not come yet, or is no longer retained, and that waits for it."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,6 +19,7 @@ class EarlyFeedback(NamedTuple):
     encoded: bytes
     origin: Any
     since: float
+    reason: str = "did not arrive, or is no longer retained"  # why its document is not there
 
     @property
     def event(self) -> Event:
@@ -35,6 +38,8 @@ def _size_of(origin: Any) -> int:
 
 
 class WaitingFeedback:
+    """Each has a number, which rises in the order of their arrival. The numbers are not saved."""
+
     def __init__(self, part: Part | None = None) -> None:
         self._queue: OrderedDict[int, EarlyFeedback] = OrderedDict()
         self._by_id: dict[str, list[int]] = {}
@@ -48,6 +53,25 @@ class WaitingFeedback:
     def __contains__(self, identity: str) -> bool:
         return identity in self._by_id
 
+    def ids(self) -> Iterable[str]:
+        return self._by_id.keys()
+
+    def holds(self, number: int) -> bool:
+        """False once its document or a tombstone has come, or it has been given up."""
+        return number in self._queue
+
+    def after(self, number: int) -> dict[int, str]:
+        """The id of each later one, by its number, oldest first."""
+        later = [*takewhile(number.__lt__, reversed(self._queue))]
+        return {own: str(self._queue[own].event.id) for own in reversed(later)}
+
+    def is_crowding(self, number: int) -> bool:
+        """Whether more feedback might soon push that one out."""
+        return self._last_number - number >= MOST_WAITING / 2 or self._bytes >= MOST_WAITING_BYTES / 2
+
+    def explain(self, number: int, reason: str) -> None:
+        self._queue[number] = self._queue[number]._replace(reason=reason)
+
     def add(self, event: Event, origin: Any, now: float) -> list[EarlyFeedback]:
         """Returns the feedback that this pushes out."""
         self._enter(EarlyFeedback(msgspec.msgpack.encode(event), origin, now))
@@ -60,14 +84,19 @@ class WaitingFeedback:
         numbers = self._by_id.pop(str(identity), None)
         return list(map(self._leave, numbers)) if numbers else ()
 
-    def expire(self, deadline: float) -> list[EarlyFeedback]:
+    def expire(self, deadline: float, before: float = math.inf) -> list[EarlyFeedback]:
+        """Only those whose numbers are `before` that."""
         given_up = []
-        while self._queue and next(iter(self._queue.values())).since <= deadline:
+        while (
+            self._queue
+            and (first := next(iter(self._queue))) < before
+            and self._queue[first].since <= deadline
+        ):
             given_up.append(self._pop_oldest())
         return given_up
 
     def to_part(self) -> Part:
-        return {"waiting": [list(early) for early in self._queue.values()]}
+        return {"waiting": [list(early[:3]) for early in self._queue.values()]}
 
     def _enter(self, early: EarlyFeedback) -> None:
         self._last_number += 1

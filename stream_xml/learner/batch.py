@@ -1,6 +1,6 @@
 """A batch's way through the learner: join, featurize, predict and learn, then judge and watch for drift."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +51,7 @@ class Batch:
         self.state.plan.screened = self._joiner.documents.log.arrivals
         self._quarantines: list[Quarantine] = []
         self.events = 0
+        self.unsampled: Container[int] = ()  # the places of documents that the drift watch must not count
         self._request = request
         self._places: list[int] = []  # of the events that get a prediction
         self._predictions: list[Prediction] = []
@@ -161,6 +162,9 @@ class Batch:
         count = self._joiner.take_documents(
             event, map(events.__getitem__, range(state.place + 1, end)), state
         )
+        if self.unsampled:
+            rows = enumerate(range(len(self._joiner.documents.serials))[-count:], self.events + state.place)
+            state.repeats += [row for place, row in rows if place in self.unsampled]
         if request:
             self._places += range(self.events + state.place, self.events + state.place + count)
         return count

@@ -94,6 +94,9 @@ class Joiner:
     def document(self, row: int) -> Document:
         return Document.at(row, self.documents, self._merge, self._source_weights)
 
+    def is_repeat(self, event: Event) -> bool:
+        return event in self._recent
+
     def has_answers_after(self, event: Event, arrival: int) -> bool:
         """Whether the event's document has."""
         row = None if event.id is None else self.documents.find(event.id)
@@ -156,9 +159,8 @@ class Joiner:
             state.note_answers(row, [_new_among(answers, known)])
             self.revise(row, document, answers, state)
         self._recent.add(event)
-        sent = document.event.ts
         state.learned += 1
-        state.delays.append(None if sent is None or event.ts is None else max(event.ts - sent, 0.0))
+        state.delays.append(_delay(document.event, event))
 
     def take_tombstone(self, tombstone: Tombstone, state: BatchState) -> None:
         ids, serial = (tombstone.id, *tombstone.other_ids), self.documents.last_serial
@@ -209,8 +211,8 @@ class Joiner:
             state.plan.add([REVISE], row, len(self._taxonomy), [entries], [weight], [new])
         self.documents.revise(row, answers)
 
-    def expire(self, deadline: float) -> list[Rejection]:
-        return self._given_up(self.waiting.expire(deadline))
+    def expire(self, deadline: float, before: float) -> list[Rejection]:
+        return self._given_up(self.waiting.expire(deadline, before))
 
     def to_part(self) -> Part:
         """All but the documents."""
@@ -317,7 +319,7 @@ class Joiner:
             state.rejections.append(Rejection(early.origin, error))
             return answers
         state.learned += 1
-        state.delays.append(0.0)
+        state.delays.append(_delay(document, feedback) or 0.0)
         if not entries:
             return answers
         return self._appended(answers, entries, feedback, early.origin)
@@ -332,9 +334,13 @@ class Joiner:
         rejections = []
         for early in waited:
             self._recent.discard(event := early.event)
-            message = f'document not found: "{event.id}" did not arrive, or is no longer retained.'
+            message = f'document not found: "{event.id}" {early.reason}.'
             rejections.append(Rejection(early.origin, EventError(Cause.DOCUMENT_NOT_FOUND, message)))
         return rejections
+
+
+def _delay(document: Event, feedback: Event) -> float | None:
+    return None if document.ts is None or feedback.ts is None else max(feedback.ts - document.ts, 0.0)
 
 
 def _newly_counting(answers: Answers, known: Answers) -> Answers:

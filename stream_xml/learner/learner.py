@@ -1,6 +1,7 @@
 """Learns from a stream of events: holds the model, the documents and the drift watch, and saves them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -15,6 +16,7 @@ from stream_xml.documents.answers import with_status
 from stream_xml.documents.store import DocumentStore
 from stream_xml.documents.traces import TRACES, Deleted, Trace, keys_of, traces_from_part, traces_to_part
 from stream_xml.documents.undoing import Revision, Rollback, unchanged
+from stream_xml.documents.waiting import WaitingFeedback
 from stream_xml.drift.watch import Watch
 from stream_xml.errors import UsageError
 from stream_xml.events.predictions import Request
@@ -114,6 +116,14 @@ class Learner:
         return len(self._joiner.waiting)
 
     @property
+    def waiting_feedback(self) -> WaitingFeedback:
+        return self._joiner.waiting
+
+    @property
+    def last_serial(self) -> int:
+        return self._joiner.documents.last_serial
+
+    @property
     def history(self) -> History:
         return self._rebuilds.history
 
@@ -134,6 +144,24 @@ class Learner:
         """Those retained, oldest first."""
         return list(map(self._joiner.document, self._joiner.documents.rows().tolist()))
 
+    def known_ids(self) -> list[str]:
+        """Of the documents that it retains, or that feedback waits for."""
+        return [*self._joiner.documents.ids(), *self._joiner.waiting.ids()]
+
+    def is_repeat(self, event: Event) -> bool:
+        """Whether its `event_id` has come lately."""
+        return self._joiner.is_repeat(event)
+
+    def hand_over_evicted(self, last_serial: int) -> None:
+        """From now on `take_evicted` gives the evicted documents, up to that serial number."""
+        self._joiner.documents.hands_over = last_serial
+
+    def take_evicted(self) -> list[Event]:
+        """Since the last call. They have no evidence."""
+        documents = self._joiner.documents
+        evicted, documents.handed_over = documents.handed_over, []
+        return evicted
+
     def process(
         self,
         events: Sequence[Event | Tombstone],
@@ -142,14 +170,17 @@ class Learner:
         request: Request | None = None,
         now: float = 0.0,
         shed: Shed = Shed.NOTHING,
+        unsampled: Container[int] = (),
     ) -> Outcome:
         """Predicts each event, if there is a request, and then learns from it.
 
         What is learned does not depend on how a stream is cut into batches. A blend's scores do, a little:
         its scorers weigh words by their frequencies at the batch's end. An event's origin, by default its
-        index, comes back if it is rejected, and is saved with it while it waits.
+        index, comes back if it is rejected, and is saved with it while it waits. `unsampled` has the indexes
+        of documents that are there for their labels alone, and so say nothing of how the stream drifts.
         """
         batch = self.start_batch(request, shed)
+        batch.unsampled = unsampled
         batch.take(events, origins, now)
         deleted, self._joiner.deleted = self._joiner.deleted, []
         self.traces += [
@@ -173,9 +204,9 @@ class Learner:
         batch.review_quarantine()
         return batch.finish()
 
-    def expire(self, now: float) -> list[Rejection]:
-        """Gives up on the feedback that has waited too long for its document."""
-        return self._joiner.expire(now - self.model.settings.feedback_wait)
+    def expire(self, now: float, before: float = math.inf) -> list[Rejection]:
+        """Gives up on the feedback that has waited too long for its document, if its number is `before`."""
+        return self._joiner.expire(now - self.model.settings.feedback_wait, before)
 
     def reconfigure(
         self, settings: Settings, taxonomy: Taxonomy | None = None, prior: Prior | None = None
