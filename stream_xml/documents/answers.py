@@ -11,6 +11,7 @@ from stream_xml._arrays.storage import Count
 from stream_xml.events.types import Event
 
 MOST_ANSWERS = 256  # distinct ones, on one document
+LLM = "llm:"  # how the source of a language model's answers begins
 
 # Evidence in the task's own code, by node id. Empty when nothing is known.
 Entries = tuple[int, ...]
@@ -47,7 +48,7 @@ class Answer(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.entries, self.source
 
 
-Answers = tuple[Answer, ...]  # of one document, oldest first: by time, else by arrival
+Answers = tuple[Answer, ...]  # of one document, in the order that `place_of` gives
 Merge = Callable[[Sequence[Answer], Event], Entries]
 
 
@@ -80,6 +81,15 @@ class AnswerLog(dict[int, Answers]):
 
     def load(self, segment: Part) -> None:
         self.update(msgspec.msgpack.decode(segment["answers"], type=list[tuple[int, Answers]]))
+
+
+def is_llm(source: str | None) -> bool:
+    return source is not None and source.startswith(LLM)
+
+
+def verified(answers: Answers) -> Answers:
+    """Without those that are model-labelled, which may teach but cannot judge."""
+    return tuple(answer for answer in answers if not is_llm(answer.source))
 
 
 def with_status(answers: Answers, old: Status, new: Status) -> Answers:
@@ -134,8 +144,10 @@ def only_repeats(entries: Entries, document: Event, answers: Answers, merge: Mer
 
 
 def place_of(new: Answer, answers: Sequence[Answer]) -> int:
-    place = len(answers)
-    while place and new.time is not None:
+    """Oldest first: by time, else by arrival. A language model's come before all others, and so yield."""
+    labelled = sum(is_llm(answer.source) for answer in answers)
+    first, place = (0, labelled) if is_llm(new.source) else (labelled, len(answers))
+    while place > first and new.time is not None:
         before = answers[place - 1]
         if before.status != "superseded" and (before.time is None or before.time <= new.time):
             break
@@ -145,7 +157,7 @@ def place_of(new: Answer, answers: Sequence[Answer]) -> int:
 
 def _is_copy(new: Answer, answers: Answers) -> bool:
     """Whether the same was said at a later time, or is the last word already."""
-    last = answers[-1]
+    last = answers[place_of(replace(new, time=None), answers) - 1]
     if (last.claim, last.time, last.weight, last.status) == (new.claim, new.time, new.weight, "counts"):
         return new.given in (None, last.given)
     later = answers[place_of(new, answers) :]

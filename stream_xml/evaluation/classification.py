@@ -11,6 +11,7 @@ from stream_xml.events.predictions import Prediction
 from stream_xml.events.types import Event
 from stream_xml.labels.evidence import Evidence
 from stream_xml.labels.taxonomy import Taxonomy
+from stream_xml.labels.tree import ROOT
 from stream_xml.settings import Task
 from stream_xml.tasks.classification.reading import Reader
 from stream_xml.tasks.judgements import Verdict
@@ -110,6 +111,10 @@ class ClassificationEvaluation:
 
     def sure_leaves(self, known: Evidence) -> set[int]:
         return set(filter(self.taxonomy.is_leaf, self._logic.sure_nodes(known)))
+
+    def sure_node(self, known: Evidence) -> int:
+        """The deepest node that a single label must lie below."""
+        return next(iter(self._logic.sure_nodes(known)), ROOT)
 
     def is_fair(self, known: Evidence) -> bool:
         """Whether the evidence is as able to prove a leaf right as wrong."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from stream_xml._arrays.parts import Parts
+from stream_xml.documents.answers import aggregate, is_llm, verified
 from stream_xml.evaluation.frequencies import Frequencies
 from stream_xml.events.types import Event
 from stream_xml.features.near_duplicates import content_key
@@ -14,9 +15,15 @@ from stream_xml.settings import Task
 from stream_xml.tasks.registry import ranks_labels
 
 
-def known_documents(learner: Learner) -> list[Event]:
-    write = learner.model.predictor.reader.write
-    return [replace(write(each.entries, each.event), weight=each.weight) for each in learner.documents()]
+def known_documents(learner: Learner, *, only_verified: bool = False) -> list[Event]:
+    """`only_verified` leaves out what a language model has said."""
+    reader, weights = learner.model.predictor.reader, learner.model.settings.source_weights
+    known = []
+    for _, event, answers, entries, weight in learner.documents():
+        if only_verified and answers and is_llm(answers[0].source):
+            entries, weight = aggregate(verified(answers), event, reader.merge, weights)
+        known.append(replace(reader.write(entries, event), weight=weight))
+    return known
 
 
 class TrainingRecord(NamedTuple):

@@ -45,7 +45,7 @@ def calibration_set(
         places = np.searchsorted(serials, wanted)
         return np.asarray(live[places[np.append(serials, -1)[places] == wanted]])
 
-    exact, recent = _exact_rows(model, source, answered), live[-_RECENT:]
+    exact, recent = _exact_rows(model, documents, source, answered), live[-_RECENT:]
     is_answered[answered] = is_exact[exact] = True
     others = recent[~is_exact[recent]]
     firsts = exact[first_copies(fingerprints(source.terms, exact))]
@@ -73,7 +73,7 @@ def calibration_set(
     weights = _weights(
         is_served & ~is_exact[rows], is_served & is_exact[rows], is_recent, len(others) / max(len(recent), 1)
     )
-    evidence = _evidence(source, rows, is_answered[rows])
+    evidence = _evidence(source.verified_evidence(rows, documents), is_answered[rows])
     return CalibrationSet(held_out, evidence, weights, np.isin(rows, audited), is_rebuilt, bool(model.blend))
 
 
@@ -82,9 +82,8 @@ def seen_documents(model: Model, documents: DocumentStore, source: RebuildSource
     assert model.predictor.guarantee
     known, live = model.predictor.guarantee.known, documents.rows()
     answered, is_multi = source.answered_rows(), model.predictor.is_multi
-    rows = live[
-        ~np.isin(live, answered[are_exact(source.evidence(answered), model.taxonomy.tree(), is_multi)])
-    ]
+    evidence = source.verified_evidence(answered, documents)
+    rows = live[~np.isin(live, answered[are_exact(evidence, model.taxonomy.tree(), is_multi)])]
     serials = documents.serials_of(rows)
     places = evenly(np.flatnonzero(known.is_served & np.isin(known.held_out.serials, serials)), _COMPARED)
     if not len(places):
@@ -94,10 +93,11 @@ def seen_documents(model: Model, documents: DocumentStore, source: RebuildSource
     return Seen.of(source.terms, rows, scores, known.held_out.probabilities[places, 0])
 
 
-def _exact_rows(model: Model, source: RebuildSource, answered: Longs) -> Longs:
+def _exact_rows(model: Model, documents: DocumentStore, source: RebuildSource, answered: Longs) -> Longs:
     """The newest whose answers can judge a leaf. Older answers are read only if those are few."""
     for rows in answered[-_ANSWERED:], answered:
-        exact = rows[are_exact(source.evidence(rows), model.taxonomy.tree(), model.predictor.is_multi)]
+        evidence = source.verified_evidence(rows, documents)
+        exact = rows[are_exact(evidence, model.taxonomy.tree(), model.predictor.is_multi)]
         if len(exact) >= 2 * _EXACT or len(rows) == len(answered):
             break
     return exact[-_ANSWERED:]
@@ -112,9 +112,9 @@ def _weights(is_other: Bools, is_labelled: Bools, is_recent: Bools, share: float
     return np.asarray(share * others + (1 - share) * labelled, np.float32)
 
 
-def _evidence(source: RebuildSource, rows: Longs, teaches: Bools) -> Lists:
+def _evidence(evidence: Lists, teaches: Bools) -> Lists:
     """Without what is muted or set aside."""
-    starts, entries = source.evidence(rows)
+    starts, entries = evidence
     return Lists(np.append(0, np.cumsum(np.diff(starts) * teaches)), entries[teaches.repeat(np.diff(starts))])
 
 

@@ -28,6 +28,7 @@ from stream_xml.learner.migration import first_format_events, stored_settings, w
 from stream_xml.learner.model import ONLINE, SEEN, SETTINGS, TAXONOMY, TERM_TABLE, Model, reading_parts
 from stream_xml.snapshots import Editing, Manifest, Store, Writer
 from stream_xml.snapshots.packing import pack, unpack
+from stream_xml.snapshots.replies import Replies
 from stream_xml.tasks.sequence.tokens import tokens_of
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ class Erasure:
             log.warning("Version %06d is removed: it is damaged, and may hold a deleted document.", number)
 
     def finish(self) -> None:
+        Replies(self._store).forget(self.deleted.serials)
         self._store.bucket.delete(_NOTE)
 
     def _wants(self, name: str) -> bool:

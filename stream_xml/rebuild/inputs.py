@@ -46,6 +46,7 @@ class RebuildInput(NamedTuple):
     outline: Corpus  # of all those documents, without their features and the labels' names
     online: Ranking
     is_audit: Bools
+    verified: Lists  # the evidence, without a language model's
     taxonomy: Part | None  # if a scorer may read the labels' names
     previous: Mapping[str, Scorer]
 
@@ -72,6 +73,7 @@ class RebuildInput(NamedTuple):
             source.corpus(rows, Features([])),
             source.guesses(rows),
             are_audited(documents, source, rows),
+            source.verified_evidence(rows, documents),
             taxonomy.to_part() if has_names else None,
             {name: scorer for name, scorer in scorers.items() if scorer.starts_warm},
         )
@@ -109,6 +111,7 @@ class RebuildInput(NamedTuple):
             corpus,
             Ranking(self.online.leaves[rows], self.online.probabilities[rows]),
             self.is_audit[rows],
+            take_rows(self.verified, rows),
             self.settings.scorer,
             self.settings.seed,
             frozenset(history.rests),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from stream_xml._arrays.csr import Lists
 from stream_xml._arrays.types import Bools, Longs
 from stream_xml.ensemble.blend import WIDTH, Blend, Mix
 from stream_xml.labels.tree import ROOT
@@ -21,7 +22,7 @@ from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.refit.name_matches import NameMatches, without_function_words
 from stream_xml.scorers.registry import REBUILT
-from stream_xml.scorers.sparse import take_rows
+from stream_xml.scorers.sparse import owners_of, take_rows
 from stream_xml.scorers.threads import Result, map_shards
 
 _ONLINE_SHARE, _ONLINE_SHARE_MULTI = 0.35, 0.7  # of a fixed blend
@@ -36,6 +37,7 @@ class Job(NamedTuple):
     corpus: Corpus
     online: Ranking  # by document: from before it was learned
     is_audit: Bools  # by document: whether it was drawn at random, to be labelled
+    verified: Lists  # by document: its evidence without a language model's, which alone may judge
     scorer: str  # a name, or "auto"
     seed: int
     resting: frozenset[str] = frozenset()
@@ -76,12 +78,12 @@ def rebuild(job: Job, threads: int) -> Built:
 
     online = (_ONLINE_SHARE_MULTI if corpus.is_multi else _ONLINE_SHARE) * is_auto
     mix = Mix(np.array([online, *[(1 - online) / len(names)] * len(names), 0], dtype=np.float32) * trust)
-    holdout = Holdout.of(corpus, job.online.leaves[:, 0] != ROOT)
+    holdout = Holdout.of(corpus, (job.online.leaves[:, 0] != ROOT) & _are_same(corpus.evidence, job.verified))
     if holdout.labels < (_FEWEST_TO_JUDGE if corpus.is_multi else _FEWEST_TO_TEMPER):
         blend = _blend(for_each(names, lambda name: build(name, corpus, job.previous)), mix, job)
         return _cross_fitted(job, blend, Report("unjudged", count, _weights(blend)), threads)
 
-    folds = Folds.of(corpus, holdout.rows, job.is_audit, job.online.probabilities[:, 0])
+    folds = _folds(job, holdout.rows)
     hidden = np.union1d(holdout.rows, folds.hidden(0))
     held = subset(corpus, hidden)
     oldest = hidden[np.diff(held.evidence.starts) > 0][0]
@@ -131,7 +133,7 @@ def _cross_fitted(
     corpus = job.corpus
     if not job.cross_fits:
         return Built(blend, report, np.zeros(0, np.int64), _rows_of(job.online, slice(0)))
-    own = folds or Folds.of(corpus, np.zeros(0, np.int64), job.is_audit, job.online.probabilities[:, 0])
+    own = folds or _folds(job, np.zeros(0, np.int64))
 
     def rank(fold: int) -> Ranking:
         rows, hidden = own.tested[fold], own.hidden(fold)
@@ -150,6 +152,20 @@ def _cross_fitted(
     ]
     ranking = Ranking._make(map(np.concatenate, zip(*ranked, strict=True)))
     return Built(blend, report, np.concatenate(own.tested), ranking)
+
+
+def _folds(job: Job, gate: Longs) -> Folds:
+    corpus = job.corpus._replace(evidence=job.verified)
+    return Folds.of(corpus, gate, job.is_audit, job.online.probabilities[:, 0])
+
+
+def _are_same(some: Lists, others: Lists) -> Bools:
+    """By row."""
+    are_same: Bools = np.diff(some.starts) == np.diff(others.starts)
+    rows = np.flatnonzero(are_same)
+    (starts, own), (_, theirs) = take_rows(some, rows), take_rows(others, rows)
+    are_same[rows[owners_of(starts)[own != theirs]]] = False
+    return are_same
 
 
 def _rows_of(ranking: Ranking, rows: Longs | slice) -> Ranking:

@@ -8,6 +8,7 @@ from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Bools, Ints, Longs
 from stream_xml.documents.answers import Answer, Entries
+from stream_xml.documents.store import DocumentStore
 from stream_xml.documents.traces import Trace
 from stream_xml.errors import EventError
 from stream_xml.events.predictions import Prediction, Request
@@ -183,6 +184,9 @@ class RebuildSource(Protocol):
         """Those whose evidence teaches."""
 
     def evidence(self, rows: Longs) -> Lists: ...
+
+    def verified_evidence(self, rows: Longs, documents: DocumentStore) -> Lists:
+        """Without what a language model has said. Only this may judge a prediction."""
 
     def may_have_met(self, source: str) -> bool:
         """If not, no answer is from it."""

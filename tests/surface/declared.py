@@ -16,6 +16,7 @@ from stream_xml.events.schema import event_schema, prediction_schema
 from stream_xml.snapshots.manifest import FORMAT
 from stream_xml_consumers.cli import commands
 from stream_xml_consumers.config.keys import describe, keys
+from stream_xml_consumers.llm.client import KEY
 from tests.consumers.rig import ROOT
 
 # Their defaults follow measurements, and may change.
@@ -96,6 +97,7 @@ def configuration():
         )
         yield f"{key.name} or {key.variable}: {kind}" + f", default {json.dumps(key.default)}" * is_promised
         yield from (f"{key.name} = {choice}" for choice in choices)
+    yield f"{KEY}: the key that ask sends"
 
 
 def events():

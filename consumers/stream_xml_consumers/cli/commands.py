@@ -25,6 +25,7 @@ COMMANDS = {
     "predict": "predict labels for a file",
     "evaluate": "measure how much of the tagging a model can take over",
     "review": "list the documents most worth labelling, each with a question",
+    "ask": "have a language model label the documents most worth labelling",
     "discover": "group the documents that fit no label, to show which labels are missing",
     "audit": "list the labels that are probably wrong, each with a suggestion",
     "taxonomy": "show a model's labels, or add, rename, move, merge, split or retire some",

@@ -92,7 +92,8 @@ def _measure(arguments: argparse.Namespace) -> Result:
     )
     in_depth = arguments.report is not None
     if arguments.model is None:
-        trial = trial_of([arguments.events], arguments, "needed", RowNotes(arguments.group_column))
+        notes = RowNotes(arguments.group_column)
+        trial = trial_of([arguments.events], arguments, "needed", notes, only_verified=True)
         with progress("Learning and testing") as trial.on_progress:
             return measure_file(trial, name, request, in_depth=in_depth)
 

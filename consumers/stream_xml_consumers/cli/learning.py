@@ -131,6 +131,8 @@ def trial_of(
     arguments: argparse.Namespace,
     labels: Literal["needed", "wanted"],
     notes: RowNotes | None = None,
+    *,
+    only_verified: bool = False,
 ) -> Trial:
     from stream_xml_consumers.files.trial import Trial
 
@@ -139,7 +141,8 @@ def trial_of(
     with taken_in(paths, arguments, taxonomy, seed, labels, notes=notes) as intake:
         taxonomy = taxonomy or intake.taxonomy()
         intake.check_prior(prior, taxonomy)
-        return Trial.of(intake, settings_for_new_model(arguments, intake, taxonomy), taxonomy, prior)
+        settings = settings_for_new_model(arguments, intake, taxonomy)
+        return Trial.of(intake, settings, taxonomy, prior, only_verified=only_verified)
 
 
 def refuse_learning_arguments(arguments: argparse.Namespace, model: Model) -> None:

@@ -87,14 +87,14 @@ def _from_store(arguments: argparse.Namespace) -> tuple[Model, list[Event]]:
     learner = load_learner(arguments.model)
     _check_task(learner.model.settings.task)
     refuse_learning_arguments(arguments, learner.model)
-    return learner.model, known_documents(learner)
+    return learner.model, known_documents(learner, only_verified=arguments.audit)
 
 
 def _from_files(arguments: argparse.Namespace) -> tuple[Model, list[Event]]:
     from stream_xml_consumers.files.trial import Trial
 
     if arguments.model is None:
-        trial = trial_of(arguments.events, arguments, "wanted")
+        trial = trial_of(arguments.events, arguments, "wanted", only_verified=arguments.audit)
         _check_task(trial.settings.task)
         with progress("Learning") as trial.on_progress:
             return trial.learn(trial.documents, rebuild=False), trial.documents
@@ -109,7 +109,8 @@ def _from_files(arguments: argparse.Namespace) -> tuple[Model, list[Event]]:
         "wanted",
         layouts=model.settings.layouts,
     ) as intake:
-        return model, Trial.of(intake, model.settings, model.taxonomy, None).documents
+        trial = Trial.of(intake, model.settings, model.taxonomy, None, only_verified=arguments.audit)
+        return model, trial.documents
 
 
 def _check_task(task: Task) -> None:

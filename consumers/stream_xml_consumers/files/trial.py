@@ -40,7 +40,15 @@ class Trial:
         self._learned = 0
 
     @classmethod
-    def of(cls, intake: Intake, settings: Settings, taxonomy: Taxonomy | None, prior: Prior | None) -> Self:
+    def of(
+        cls,
+        intake: Intake,
+        settings: Settings,
+        taxonomy: Taxonomy | None,
+        prior: Prior | None,
+        *,
+        only_verified: bool = False,
+    ) -> Self:
         """A file's documents, with their feedback joined. A large file gives a random sample."""
         plain = replace(settings, replay=0, regularizers=(), scorer="linear", quarantine=False)
         joiner = Learner(plain, taxonomy)
@@ -60,7 +68,7 @@ class Trial:
                 intake.bad_rows.add(place, error)
         intake.bad_rows.report()
         grown = joiner.model.taxonomy  # with every label of the file, so that all models write them alike
-        trial = cls(known_documents(joiner), settings, taxonomy and grown, prior)
+        trial = cls(known_documents(joiner, only_verified=only_verified), settings, taxonomy and grown, prior)
         trial.taxonomy = grown
         if intake.notes:
             trial._take_notes(intake.notes)

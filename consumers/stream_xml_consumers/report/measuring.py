@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from stream_xml._arrays.types import Longs
+from stream_xml.documents.answers import is_llm
 from stream_xml.errors import EventError, StreamXmlError, UsageError
 from stream_xml.evaluation.audit import FEWEST_LABELLED, Audit, Suspect
 from stream_xml.evaluation.crossvalidation import FOLDS, CrossValidation, Kind, folds_of
@@ -60,6 +61,8 @@ def measure_model(
         events = [answer.event for answer in batch]
         by_target = findings.assigned_by_target(tested, events) if findings else []
         for place, (row, event, prediction) in enumerate(batch):
+            if is_llm(event.source):  # its labels cannot judge
+                event = Event(None, event.text, event.features, event.vector, event.tokens)
             event.id = prediction.id
             labelled += event.has_evidence
             seen += (is_seen := event.has_evidence and content_key(event) in learned.contents)

@@ -1,14 +1,14 @@
 """What an operator can ask of a learner."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from stream_xml.documents.undoing import Restore, Revision, Undo
 from stream_xml.errors import UsageError
-from stream_xml.events.types import Tombstone
+from stream_xml.events.types import Event, Tombstone
 from stream_xml.labels.changes import Change
 from stream_xml.learner.change_log import last_change
 from stream_xml.learner.learner import Learner
@@ -44,6 +44,8 @@ def carry_out(
             log.warning("Rolled back to version %s. The answers since are undone.", learner.model.version)
         case "forget" if isinstance(ids := request.get("ids"), list):
             learner.process([Tombstone(str(identity)) for identity in ids])
+        case "events":
+            _learn(learner, request)
         case "taxonomy":
             _change_taxonomy(learner, name, request)
         case "taxonomy-undo" if earlier:
@@ -70,6 +72,21 @@ def _revise_answers(learner: Learner, request: Mapping[str, Any], earlier: Learn
     log.warning("Relearning, to %s %s answers. Predictions go on meanwhile.", asked.action, count)
     yield from learner.relearning(asked.revision, earlier)
     log.warning("The relearned model now serves, with %s answers %s.", count, done)
+
+
+def _learn(learner: Learner, request: Mapping[str, Any]) -> None:
+    try:
+        events = msgspec.convert(request.get("events"), list[Event])
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error)) from None
+    learn_answers(learner, events)
+
+
+def learn_answers(learner: Learner, events: Sequence[Event]) -> None:
+    """Feedback on a document that has gone meanwhile is dropped, since no topic will bring it back."""
+    outcome = learner.process([each for each in events if each.id is None or learner.retains(each.id)])
+    for _, error in outcome.rejections:
+        log.warning("An answer could not be learned. %s", error)
 
 
 def _relearn(learner: Learner) -> Iterator[None]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_xml._arrays.csr import COMPLETE, FAILS, Lists
 from stream_xml._arrays.types import Ints, Longs
-from stream_xml.documents.answers import Answer
+from stream_xml.documents.answers import Answer, is_llm
 from stream_xml.labels.branches import top_branches
 from stream_xml.labels.tree import ROOT, Tree
 from stream_xml.tasks._kernels import Trials
@@ -35,7 +35,10 @@ def judge(
     is_multi: bool,
     source_weights: Mapping[str, float],
 ) -> Judged:
-    """Metrics judge what was published. The drift watch judges the online model, which no rebuild moves."""
+    """Metrics judge what was published. The drift watch judges the online model, which no rebuild moves.
+
+    A language model's answers judge neither. They show only how often their source agrees.
+    """
     said = [answer.entries for answer in answers]
     starts = np.fromiter(accumulate(map(len, said), initial=0), np.int64, len(said) + 1)
     entries = np.fromiter(chain.from_iterable(said), np.int32, starts[-1])
@@ -55,7 +58,11 @@ def judge(
         strata[~np.logical_or.reduceat((entries & 3 == FAILS) | (entries == COMPLETE), starts[:-1])] = (
             _POSITIVE_ONLY
         )
-    counts = verdicts.fits != UNJUDGED
+    sources = np.array([answer.source for answer in answers], object)
+    by_llm = np.zeros(len(sources), np.bool_)
+    for source in filter(is_llm, set(sources.tolist())):
+        by_llm |= sources == source
+    counts = (verdicts.fits != UNJUDGED) & ~by_llm
     counts[_weightless(answers, source_weights)] = False
     trials = Trials(serials, leaves, scores, verdicts.fits == WRONG, runner_up.fits == RIGHT, strata)
 
@@ -63,7 +70,7 @@ def judge(
         leaves = np.where(is_blended, buffer.published_leaves[rows], leaves)
         scores = np.where(is_blended, buffer.published_scores[rows], scores)
         verdicts = verdicts_on(leaves)
-    sources = np.array([answer.source for answer in answers], object)
+    verdicts.of_leaf[by_llm], verdicts.of_branches[by_llm] = UNJUDGED, -1
     return Judged(
         Judgements(leaves, scores, verdicts.of_leaf),
         Trials._make(column[counts] for column in trials),

@@ -9,6 +9,7 @@ import numpy as np
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import COUNTS, require, stored_like
 from stream_xml._arrays.types import Bools, Longs
+from stream_xml.documents.answers import is_llm
 from stream_xml.tasks._kernels import Screened
 from stream_xml.tasks.classification._kernels.bursts import LABELS, empty_bursts
 from stream_xml.tasks.classification._kernels.claims import Guess
@@ -50,6 +51,13 @@ class Screening:
     def overrule(self, source_weights: Mapping[str, float]) -> None:
         self.screen.trust.is_overruled[:] = False
         self.screen.trust.is_overruled[[self.numbers[source or None] for source in source_weights]] = True
+
+    def meet(self, sources: Iterable[str | None]) -> None:
+        for source in sources:
+            self.numbers[source]
+
+    def llms(self) -> list[int]:
+        return [number for source, number in self.numbers.items() if is_llm(source)]
 
     def recent(self) -> Screened:
         order = self._order()

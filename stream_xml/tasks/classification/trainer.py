@@ -1,6 +1,7 @@
 """Drives the online classifier's kernels."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Longs
 from stream_xml._jit.compiler import typed_once
-from stream_xml.documents.answers import Answer, Answers, Entries
+from stream_xml.documents.answers import Answer, Answers, Entries, aggregate, is_llm, verified
+from stream_xml.documents.store import DocumentStore
 from stream_xml.events.predictions import Request
 from stream_xml.events.types import Event
 from stream_xml.features._kernels.idf import Vocabulary
@@ -122,7 +124,7 @@ class ClassificationTrainer(Trainer):
             self._meet(names, plan.nodes)
         options, work = self._options(plan, request), workspace(nodes, replay.longest)
         rankings = self._predictor.empty_rankings(len(plan.documents), request) if request else _NO_RANKINGS
-        notes, screen = self._notes(plan), self._screening.screen
+        notes, screen = self._notes(plan, steps.rows), self._screening.screen
         _run_steps(model, self._state, replay.buffer, steps, notes, screen, names, options, work, rankings)
         predictor, novelty = self._predictor, np.empty(len(plan.documents))
         _rate_steps(
@@ -143,6 +145,7 @@ class ClassificationTrainer(Trainer):
         return Ranked(model, rankings, novelty), None
 
     def judge(self, answers: Sequence[Answer], rows: Longs, serials: Longs) -> Judged:
+        self._screening.meet(sorted(filter(is_llm, {answer.source or "" for answer in answers})))
         is_multi, weights = self._predictor.is_multi, self._settings.source_weights
         return judge(answers, rows, serials, self._replay.buffer, self._taxonomy.tree(), is_multi, weights)
 
@@ -198,6 +201,16 @@ class ClassificationTrainer(Trainer):
 
     def evidence(self, rows: Longs) -> Lists:
         return self._replay.evidence(rows)
+
+    def verified_evidence(self, rows: Longs, documents: DocumentStore) -> Lists:
+        evidence = self.evidence(rows)
+        if not self._screening.llms() and len(self._screening.numbers) < SOURCES:
+            return evidence
+        merge, weights, own = self._reader.merge, self._settings.source_weights, {}
+        for place in np.flatnonzero(np.diff(evidence.starts)).tolist():
+            if (answers := documents.answers(rows[place])) and is_llm(answers[0].source):
+                own[place] = aggregate(verified(answers), Event(), merge, weights)[0]
+        return _with_rows(evidence, own)
 
     def may_have_met(self, source: str) -> bool:
         return source in self._screening.numbers or len(self._screening.numbers) == SOURCES
@@ -258,7 +271,7 @@ class ClassificationTrainer(Trainer):
             Features([label_document(self._taxonomy, node) for node in range(first, end)]).terms(), first
         )
 
-    def _notes(self, plan: Plan) -> StepNotes:
+    def _notes(self, plan: Plan, rows: Longs) -> StepNotes:
         sources, arrivals, kinds, verdicts = np.zeros((4, len(plan)), np.int64)
         top = np.zeros((len(plan), 1), np.int32), np.zeros((len(plan), 1), np.float32)
         notes, number = (
@@ -271,6 +284,9 @@ class ClassificationTrainer(Trainer):
             notes.kinds[step] = RESENDS if is_same else REPLACES
         for step in plan.confirming:
             notes.kinds[step] = CONFIRMS
+        if llms := self._screening.llms():  # the model has learned what they said, so it is no fair judge
+            earlier = rows[np.arange(len(rows)) - np.isin(notes.kinds, (REPLACES, RESENDS))]
+            notes.arrivals[np.isin(self._replay.buffer.sources[earlier], llms)] = 0
         return notes
 
     def _options(self, plan: Plan, request: Request | None) -> Options:
@@ -303,6 +319,16 @@ class ClassificationTrainer(Trainer):
 
     def _make_room(self) -> None:
         self._state = roomy_state(self._state, len(self._taxonomy), self._predictor.is_multi)
+
+
+def _with_rows(lists: Lists, rows: Mapping[int, Entries]) -> Lists:
+    """With some rows replaced. They are given in rising order."""
+    sizes, is_new = np.diff(lists.starts), np.isin(np.arange(len(lists.starts) - 1), list(rows))
+    kept = lists.items[~is_new.repeat(sizes)]
+    sizes[is_new] = list(map(len, rows.values()))
+    items = np.empty(sizes.sum(), np.int32)
+    items[is_new.repeat(sizes)], items[~is_new.repeat(sizes)] = list(chain(*rows.values())), kept
+    return Lists(np.append(0, sizes.cumsum()), items)
 
 
 def _arrival_of(answers: Answers, screened: int) -> int:
