@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from difflib import get_close_matches
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -14,6 +14,7 @@ _GAP = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])")  # between letters, so "1
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _SHORTEST = 5  # letters. A shorter word is often one letter from another, as "card" is from "cart"
 _LONGEST = 100  # characters of a label that are looked at
+_END = 4  # characters at each end of a name, by which most places of a slip are ruled out
 _NEIGHBOURS = 100  # on each side in the alphabet, among which the nearest label is sought
 _MOST_CHECKS, _CHECKS_A_BATCH = 1000, 10  # so that a flood of new labels is not slowed down
 
@@ -42,6 +43,8 @@ class Spelling:
         self._taxonomy = taxonomy
         self._checked, self._checks = len(taxonomy), _MOST_CHECKS
         self._nodes: dict[str, int] = {}  # by folded name: the first that has it
+        self._starts: set[str] = set()  # of those names
+        self._ends: set[str] = set()
         self._indexed = 1
         self._sorted: list[str] = []
         self._nearest: dict[str, int | None] = {}
@@ -79,14 +82,16 @@ class Spelling:
 
     def _index(self, end: int) -> None:
         for node in range(self._indexed, end):
-            self._nodes.setdefault(_folded(self._taxonomy.name(node)), node)
+            self._nodes.setdefault(name := _folded(self._taxonomy.name(node)), node)
+            self._starts.add(name[:_END])
+            self._ends.add(name[-_END:])
         self._indexed = max(self._indexed, end)
 
     def _slipped_from(self, name: str) -> int | None:
         """It looks up each way to mend the name, so the number of known labels does not matter."""
         if len(name) > _LONGEST:
             return None
-        return next(filter(None, map(self._nodes.get, _mended(name))), None)
+        return next(filter(None, map(self._nodes.get, _mended(name, self._starts, self._ends))), None)
 
     def _most_alike(self, folded: str) -> int | None:
         if len(self._sorted) != len(self._nodes):
@@ -102,7 +107,7 @@ def _folded(name: str) -> str:
     return name if folded == name else folded  # one string in memory
 
 
-def _mended(name: str) -> Iterator[str]:
+def _mended(name: str, starts: Container[str], ends: Container[str]) -> Iterator[str]:
     """Folded. Only the letters of long words are changed, and never a digit."""
     yield _folded(name)
     name = name.casefold()
@@ -115,6 +120,10 @@ def _mended(name: str) -> Iterator[str]:
         )
         for place in range(len(word) + 1):
             start, end = before + word[:place], word[place:]
+            if len(start) >= _END and start[:_END] not in starts:
+                return
+            if len(rest := end[2:] + after) >= _END and rest[-_END:] not in ends:
+                continue
             yield from [start + letter + end + after for letter in letters]
             if len(end) > 1:
                 yield start + end[1] + end[0] + end[2:] + after

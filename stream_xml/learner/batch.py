@@ -86,7 +86,8 @@ class Batch:
                 self._trainer.keep(documents.evict(self._trainer.groups()))
             if self._watch.count_events(count):
                 self._look()
-                self._rebuilds.calibrate(at_once=self._watch.response.looks_left > 0)
+                has_target = self._request is not None and self._request.has_target
+                self._rebuilds.calibrate(self._watch.response.looks_left > 0, may_wait=not has_target)
         self.events += len(events)
 
     def step(self) -> None:

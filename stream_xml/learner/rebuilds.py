@@ -73,14 +73,22 @@ class Rebuilds:
         if self._source and self._model.predictor.guarantee:
             self._model.seen = seen_documents(self._model, self._joiner.documents, self._source)
 
-    def calibrate(self, at_once: bool = False) -> None:
-        """Makes the calibration set again, if enough has come since it was made."""
-        if not (guarantee := self._model.predictor.guarantee):
+    def calibrate(self, at_once: bool = False, may_wait: bool = False) -> None:
+        """Makes the calibration set again, if enough has come since it was made.
+
+        If it `may_wait`, that is left until a target is asked for. A blend's held-out predictions cannot wait.
+        """
+        if not (guarantee := self._model.predictor.guarantee) or (guarantee.renewal and may_wait):
             return
+        at_once, guarantee.renewal = at_once or guarantee.renewal is not None, None
         known = guarantee.known
         if self._model.blend and not known.is_blended:  # of format 1: only a rebuild can test its blend anew
             return
-        if at_once or is_due(known, self.history.labels, self._joiner.documents.last_serial):
+        if not (at_once or is_due(known, self.history.labels, self._joiner.documents.last_serial)):
+            return
+        if may_wait and not self._model.blend:
+            guarantee.renewal = self.calibrate
+        else:
             self._calibrate(known.held_out.take(known.is_rebuilt), self.pending)
 
     def erase(self, keys: Longs) -> None:

@@ -46,7 +46,10 @@ class EvidenceReader(Protocol):
 class Targeting(Protocol):
     """How a predictor keeps to precision targets."""
 
-    known: CalibrationSet
+    renewal: Callable[[], None] | None  # of a calibration set that is out of date, run when it is next read
+
+    @property
+    def known(self) -> CalibrationSet: ...
 
     def rest_on(self, known: CalibrationSet) -> None: ...
 

@@ -1,6 +1,6 @@
 """Assigns labels under a request's precision targets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,11 +25,17 @@ _REMEMBERED = 16  # sets of targets, those last used
 
 class Guarantee:
     def __init__(self, taxonomy: Taxonomy, is_multi: bool) -> None:
-        self.known, self._taxonomy, self._is_multi = CalibrationSet(), taxonomy, is_multi
+        self._known, self._taxonomy, self._is_multi = CalibrationSet(), taxonomy, is_multi
+        self.renewal: Callable[[], None] | None = None
         self._cuts: dict[tuple[int, frozenset[tuple[int, float]]], tuple[Tree, Cuts]] = {}
 
+    @property
+    def known(self) -> CalibrationSet:
+        self._renew()
+        return self._known
+
     def rest_on(self, known: CalibrationSet) -> None:
-        self.known, self._cuts = known, {}
+        self._known, self._cuts, self.renewal = known, {}, None
 
     def targets(self, request: Request) -> dict[int, float]:
         """By node. Each holds for all below it, up to where another begins."""
@@ -40,6 +46,7 @@ class Guarantee:
 
     def cuts(self, request: Request, depth: int = 0) -> Cuts:
         """For documents whose branch of that `depth` is given."""
+        self._renew()
         targets = self.targets(request)
         key, tree = (depth, frozenset(targets.items())), self._taxonomy.tree()
         old, cuts = self._cuts.pop(key, (tree, None))
@@ -76,6 +83,10 @@ class Guarantee:
         labels = self._taxonomy.labels(candidates.nodes[chosen].astype(np.int32))
         for document, label in zip(candidates.documents[chosen].tolist(), labels, strict=True):
             predictions[document].assigned.append(label)
+
+    def _renew(self) -> None:
+        if self.renewal:
+            self.renewal()
 
     def _depth_given(self, event: Event) -> int:
         taxonomy = self._taxonomy

@@ -44,8 +44,8 @@ class Reader:
         if labels is None:
             return start
         try:
-            if not isinstance(labels, list):
-                node = self._taxonomy.find(labels)
+            if not isinstance(labels, list) or len(labels) == 1:
+                node = self._taxonomy.find(labels[0] if isinstance(labels, list) else labels)
                 return (*start, node << 2 | HOLDS) if node else None
             nodes = set(map(self._taxonomy.find, labels))
         except EventError:  # a name that several labels have
