@@ -14,15 +14,17 @@ def rows_to_keep(sizes: Longs, groups: Longs, documents: int, size: int) -> Long
     Both arrays are by row. An empty row has the size 0, and an unlabelled one the group -1.
     The store holds at most so many `documents`, of that `size` in all.
     """
-    live = np.flatnonzero(sizes)[::-1]
-    costs = np.maximum(1 / documents, sizes[live] / size)
-    priority, labelled = np.full(len(live), len(live)), np.flatnonzero(groups[live] >= 0)
-    priority[labelled] = _rank_in_group(groups[live[labelled]])
+    live = np.flatnonzero(sizes > 0)[::-1]
+    costs, groups = np.maximum(1 / documents, sizes[live] / size), groups[live]
     is_huge = costs > _AFTER_EVICTION - _PROTECTED  # it would push all the others out
-    priority[(costs * ~is_huge).cumsum() <= _PROTECTED] = -1
-    priority[is_huge] = len(live) + 1
-    order = np.argsort(priority, kind="stable")
-    return np.sort(live[order[costs[order].cumsum() <= _AFTER_EVICTION]])
+    is_older = ((costs * ~is_huge).cumsum() > _PROTECTED) & ~is_huge
+    labelled = np.flatnonzero(groups >= 0)
+    labelled = labelled[np.argsort(_rank_in_group(groups[labelled]), kind="stable")]
+    newest, unlabelled, huge = map(np.flatnonzero, (~is_older & ~is_huge, is_older & (groups < 0), is_huge))
+    order = np.concatenate([newest, labelled[is_older[labelled]], unlabelled, huge])
+    is_kept = np.zeros(len(sizes), np.bool_)
+    is_kept[live[order[: np.searchsorted(costs[order].cumsum(), _AFTER_EVICTION, "right")]]] = True
+    return np.flatnonzero(is_kept)
 
 
 def _rank_in_group(groups: Longs) -> Longs:

@@ -10,7 +10,7 @@ from stream_xml.documents.store import DocumentStore
 from stream_xml.ensemble.blend import WIDTH
 from stream_xml.learner.model import Model
 from stream_xml.precision.calibration_set import CalibrationSet
-from stream_xml.precision.held_out import NOTHING, HeldOut, are_exact, evenly, fingerprints, first_copies
+from stream_xml.precision.held_out import NOTHING, HeldOut, are_exact, evenly, first_copies
 from stream_xml.precision.seen import Seen
 from stream_xml.rebuild.inputs import are_audited
 from stream_xml.tasks.base import RebuildSource
@@ -48,7 +48,7 @@ def calibration_set(
     exact, recent = _exact_rows(model, documents, source, answered), live[-_RECENT:]
     is_answered[answered] = is_exact[exact] = True
     others = recent[~is_exact[recent]]
-    firsts = exact[first_copies(fingerprints(source.terms, exact))]
+    firsts = exact[first_copies(source.fingerprints(exact))]
     audited = firsts[are_audited(documents, source, firsts)]
 
     if model.blend:
@@ -82,15 +82,20 @@ def seen_documents(model: Model, documents: DocumentStore, source: RebuildSource
     assert model.predictor.guarantee
     known, live = model.predictor.guarantee.known, documents.rows()
     answered, is_multi = source.answered_rows(), model.predictor.is_multi
-    evidence = source.verified_evidence(answered, documents)
-    rows = live[~np.isin(live, answered[are_exact(evidence, model.taxonomy.tree(), is_multi)])]
-    serials = documents.serials_of(rows)
-    places = evenly(np.flatnonzero(known.is_served & np.isin(known.held_out.serials, serials)), _COMPARED)
+    evidence, is_wanted = (
+        source.verified_evidence(answered, documents),
+        np.zeros(len(documents.serials), bool),
+    )
+    is_wanted[live] = True
+    is_wanted[answered[are_exact(evidence, model.taxonomy.tree(), is_multi)]] = False
+    serials, held_out = documents.serials_of(rows := np.flatnonzero(is_wanted)), known.held_out.serials
+    is_among = np.append(serials, -1)[np.searchsorted(serials, held_out)] == held_out
+    places = evenly(np.flatnonzero(known.is_served & is_among), _COMPARED)
     if not len(places):
         return Seen()
     events = documents.events(rows[np.searchsorted(serials, known.held_out.serials[places])].tolist())
     scores = model.blind_ranking(model.featurizer(events)).probabilities[:, 0]
-    return Seen.of(source.terms, rows, scores, known.held_out.probabilities[places, 0])
+    return Seen.of(source.fingerprints(rows), scores, known.held_out.probabilities[places, 0])
 
 
 def _exact_rows(model: Model, documents: DocumentStore, source: RebuildSource, answered: Longs) -> Longs:

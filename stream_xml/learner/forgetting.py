@@ -16,7 +16,7 @@ import numpy as np
 
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Longs
-from stream_xml.documents.store import Columns
+from stream_xml.documents.contents import SEGMENT, packed, records_in, segment_of, unpacked
 from stream_xml.documents.traces import TRACES, Deleted, Trace, keys_of, traces_from_part, traces_to_part
 from stream_xml.documents.waiting import WaitingFeedback
 from stream_xml.ensemble.blend import SCORER, without_features
@@ -34,7 +34,6 @@ from stream_xml.tasks.sequence.tokens import tokens_of
 log = logging.getLogger(__name__)
 
 _NOTE = "erasures/unfinished"
-_SEGMENT = "documents/"
 _BLOCK = 1024  # documents that are featurized at a time
 
 
@@ -65,7 +64,7 @@ class Erasure:
     def _wants(self, name: str) -> bool:
         if name in (ONLINE, TERM_TABLE) or name.startswith(SCORER):
             return any(trace.packed_keys for trace in self.traces)
-        return name in (TRACES, SEEN, "learner") or name.startswith(_SEGMENT)
+        return name in (TRACES, SEEN, "learner") or name.startswith(SEGMENT)
 
     def _edit(self, manifest: Manifest, name: str, part: Part) -> Part | None:
         with reading_parts():
@@ -99,10 +98,10 @@ class Erasure:
             return segment
         if "serials" not in segment:
             return with_first_format_events(segment, blanks)
-        columns = Columns.of(segment)
-        for row, blank in blanks.items():
-            columns.put(row, blank)
-        return {**segment, **columns._asdict()}
+        records = records_in(segment)
+        for row, record in zip(blanks, packed(blanks.values()), strict=True):
+            records[row] = record
+        return segment_of(segment["serials"], records)
 
 
 def unfinished_erasure(store: Store) -> list[Trace]:
@@ -174,7 +173,7 @@ def _segments(
     places = defaultdict(list)
     for manifest in manifests:
         for name, part in manifest.parts.items():
-            if name.startswith(_SEGMENT):
+            if name.startswith(SEGMENT):
                 places[part.sha256].append((manifest, name))
     for own in places.values():
         for manifest, name in own:
@@ -187,5 +186,4 @@ def _documents(segment: Part) -> list[tuple[int, Event]]:
     """With their serial numbers."""
     if "serials" not in segment:
         return first_format_events(segment)
-    columns = Columns.of(segment)
-    return [(serial, columns.event(row)) for row, serial in enumerate(segment["serials"].tolist())]
+    return list(zip(segment["serials"].tolist(), map(unpacked, records_in(segment)), strict=True))

@@ -76,7 +76,7 @@ class Rebuilds:
     def calibrate(self, at_once: bool = False, may_wait: bool = False) -> None:
         """Makes the calibration set again, if enough has come since it was made.
 
-        If it `may_wait`, that is left until a target is asked for. A blend's held-out predictions cannot wait.
+        If it `may_wait`, that is left until a target is asked for. A blend's predictions cannot wait.
         """
         if not (guarantee := self._model.predictor.guarantee) or (guarantee.renewal and may_wait):
             return

@@ -67,7 +67,11 @@ def fingerprints(terms: SparseRows, rows: Longs) -> Longs:
     return np.asarray(prints)
 
 
-def first_copies(prints: Longs) -> Longs:
+def short_fingerprints(terms: SparseRows, rows: Longs) -> Ints:
+    return np.asarray(fingerprints(terms, rows) % (2**31 - 1), np.int32)
+
+
+def first_copies(prints: Longs | Ints) -> Longs:
     return np.sort(np.unique(prints, return_index=True)[1])
 
 

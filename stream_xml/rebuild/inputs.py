@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ from stream_xml._arrays.builder import ArrayBuilder
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Bools, Longs
-from stream_xml.documents.store import Columns, DocumentStore
+from stream_xml.documents.contents import records_in, unpacked
+from stream_xml.documents.store import DocumentStore
 from stream_xml.ensemble.blend import Blend
 from stream_xml.events.types import Event
 from stream_xml.features._kernels.idf import Vocabulary
@@ -85,7 +87,7 @@ class RebuildInput(NamedTuple):
     def read(self, threads: int) -> tuple[Job, Progress]:
         """It can be read once: each segment is let go as its features take its place."""
         outline, history = self.outline, self.history
-        teaches, kept = outline.weights > 0, Columns([], [], [], [], [])
+        teaches, kept = outline.weights > 0, list[bytes]()
         is_exact = are_exact(outline.evidence, outline.tree, outline.is_multi)[teaches]
         refitted = OnlineRefit.rows_for(is_exact) if self.taxonomy else np.zeros(0, np.int64)
         is_refitted = np.isin(np.arange(len(teaches)), np.flatnonzero(teaches)[refitted])
@@ -93,12 +95,11 @@ class RebuildInput(NamedTuple):
         def blocks() -> Iterator[Documents]:
             first = 0
             while self.segments:
-                columns = Columns.of(self.segments.pop(0))
-                own = slice(first, first + len(columns.ids))
-                kept.extend(columns, is_refitted[own].tolist())
-                rows = np.flatnonzero(teaches[own])
-                first += len(columns.ids)
-                yield from self._features(list(map(columns.event, rows.tolist())), threads)
+                records = records_in(self.segments.pop(0))
+                own = slice(first, first := first + len(records))
+                kept.extend(compress(records, is_refitted[own].tolist()))
+                events = list(map(unpacked, compress(records, teaches[own].tolist())))
+                yield from self._features(events, threads)
 
         documents, rows, serials = _stacked(blocks()), np.flatnonzero(teaches), self.serials[teaches]
         corpus = outline._replace(

@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Bools, Longs
-from stream_xml.documents.store import Columns
+from stream_xml.documents.contents import unpacked
 from stream_xml.events.predictions import Request
 from stream_xml.features.featurizer import Featurizer
 from stream_xml.labels.taxonomy import Taxonomy
@@ -33,7 +33,7 @@ class OnlineRefit(NamedTuple):
     taxonomy: Part
     featurizer: Featurizer
     rows: Longs  # of the corpus
-    documents: Columns  # by those rows
+    records: list[bytes]  # by those rows
 
     @staticmethod
     def rows_for(is_exact: Bools) -> Longs:
@@ -49,13 +49,13 @@ class OnlineRefit(NamedTuple):
         places = np.flatnonzero(~np.isin(self.rows, hidden))
         for first in range(0, len(places), _BLOCK):
             plan, own = Plan(len(taxonomy)), places[first : first + _BLOCK]
-            plan.documents += map(self.documents.event, own.tolist())
+            plan.documents += [unpacked(self.records[place]) for place in own]
             starts, entries = take_rows(corpus.evidence, self.rows[own])
             evidence = [tuple(each.tolist()) for each in np.split(entries, starts[1:-1])]
             plan.add(
                 [ARRIVE] * len(own), first, len(taxonomy), evidence, corpus.weights[self.rows[own]].tolist()
             )
             trainer.run(plan, self.featurizer(plan.documents), None)
-        events = list(map(self.documents.event, np.searchsorted(self.rows, tested).tolist()))
+        events = [unpacked(self.records[place]) for place in np.searchsorted(self.rows, tested)]
         rankings = predictor.rank(self.featurizer(events), [], Request(top_k=WIDTH)).rankings
         return of_width(Ranking(rankings.leaves, rankings.probabilities))

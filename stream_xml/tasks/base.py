@@ -179,9 +179,8 @@ class RebuildSource(Protocol):
     @property
     def vocabulary(self) -> Vocabulary: ...
 
-    @property
-    def terms(self) -> SparseRows:
-        """By row."""
+    def fingerprints(self, rows: Longs) -> Ints:
+        """Equal for copies of a document."""
 
     def answered_rows(self) -> Longs:
         """Those whose evidence teaches."""

@@ -38,5 +38,5 @@ class RowNotes:
 
 
 def stand_in(index: int, line: int) -> str:
-    """An id for a row that has none. No file can hold it, since it is not valid Unicode."""
-    return f"\ud800{index}:{line}"
+    """An id for a row that has none. It starts with a code point that Unicode keeps out of all text."""
+    return f"\uffff{index}:{line}"

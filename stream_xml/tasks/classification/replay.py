@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from stream_xml._arrays.compaction import close_up
+from stream_xml._arrays.compaction import close_up, close_up_rows
 from stream_xml._arrays.csr import HOLDS, OR, Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import COUNTS, gathered, require, stored, with_room
 from stream_xml._arrays.types import Ints, Longs
 from stream_xml.documents.answers import Entries
 from stream_xml.features.extract import Features
+from stream_xml.precision.held_out import short_fingerprints
 from stream_xml.tasks.classification._kernels.replay import ReplayBuffer
 from stream_xml.tasks.classification._kernels.trust import SOURCES
 
@@ -31,6 +32,7 @@ _BY_ROW = (
 class Replay:
     def __init__(self) -> None:
         self.count = self.entry_count = self.longest = 0
+        self._prints = np.zeros(0, np.int32)  # of the first rows: each is made when it is first needed
         self.buffer = ReplayBuffer(
             SparseRows(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32)),
             np.zeros(0, np.int32),
@@ -74,14 +76,21 @@ class Replay:
         starts, places = gathered(*self.buffer.spans[rows].T)
         return Lists(starts, self.buffer.entries[places])
 
+    def fingerprints(self, rows: Longs) -> Ints:
+        new = np.arange(len(self._prints), self.count)
+        self._prints = np.append(self._prints, short_fingerprints(self.buffer.terms, new))
+        return self._prints[rows]
+
     def groups(self) -> Longs:
-        evidence = self.evidence(np.arange(self.count))
-        sizes = np.diff(evidence.starts)
-        holds = evidence.items & 3 == HOLDS
-        nodes, rows = evidence.items[holds] >> 2, np.repeat(np.arange(self.count), sizes)[holds]
-        commonest_first = np.argsort(-np.bincount(nodes)[nodes], kind="stable")
-        groups = np.where(sizes > 0, 0, -1)
-        groups[rows[commonest_first]] = nodes[commonest_first]
+        spans, groups = self.buffer.spans[: self.count], np.full(self.count, -1)
+        answered = np.flatnonzero(spans[:, 0] < spans[:, 1])
+        starts, entries = self.evidence(answered)
+        holds = entries & 3 == HOLDS
+        nodes, rows = entries[holds] >> 2, answered.repeat(np.diff(starts))[holds]
+        groups[answered] = 0
+        rarest = np.zeros(self.count, np.int64)  # by row: the least count of a label, above that label
+        np.minimum.at(rarest, rows, np.bincount(nodes)[nodes] - 2**31 << 32 | nodes)
+        groups[rows] = rarest[rows] & 2**32 - 1
         return groups
 
     def keep(self, rows: Longs) -> int:
@@ -91,7 +100,9 @@ class Replay:
         close_up(buffer.terms, rows)
         for name in _BY_ROW:
             array = getattr(buffer, name)
-            array[:count], array[count : self.count] = array.take(rows, axis=0), 0
+            close_up_rows(array, rows)
+            array[count : self.count] = 0
+        self._prints = self._prints[rows[: np.searchsorted(rows, len(self._prints))]]
         buffer.spans[:count, 0], buffer.spans[:count, 1] = evidence.starts[:-1], evidence.starts[1:]
         self.count, self.entry_count = count, len(evidence.items)
         buffer.entries[: self.entry_count] = evidence.items

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
-from stream_xml._arrays.types import Longs
+from stream_xml._arrays.types import Ints, Longs
 from stream_xml._jit.compiler import typed_once
 from stream_xml.documents.answers import Answer, Answers, Entries, aggregate, is_llm, verified
 from stream_xml.documents.store import DocumentStore
@@ -177,8 +177,8 @@ class ClassificationTrainer(Trainer):
         return self._replay.groups()
 
     def keep(self, rows: Longs) -> None:
-        state, replay = self._state, self._replay
-        count_rows(state, replay.buffer, np.delete(np.arange(replay.count), rows), -1)
+        state, replay, counted = self._state, self._replay, self._state.labeller.rows[0]
+        count_rows(state, replay.buffer, np.delete(np.arange(counted), rows[rows < counted]), -1)
         state.counters[LABELLED] = replay.keep(rows)
         state.counters[ROWS] = len(rows)
         state.counters[FRESH] = np.searchsorted(rows, state.counters[FRESH])
@@ -188,9 +188,8 @@ class ClassificationTrainer(Trainer):
     def vocabulary(self) -> Vocabulary:
         return self._predictor.vocabulary
 
-    @property
-    def terms(self) -> SparseRows:
-        return self._replay.buffer.terms
+    def fingerprints(self, rows: Longs) -> Ints:
+        return self._replay.fingerprints(rows)
 
     def answered_rows(self) -> Longs:
         spans, weights = (

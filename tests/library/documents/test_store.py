@@ -1,3 +1,5 @@
+from itertools import compress
+
 import numpy as np
 import pytest
 
@@ -108,3 +110,38 @@ def test_a_missing_segment_is_noticed():
 def test_a_tombstone_that_drops_nothing_is_not_counted_as_learned():
     outcome = Learner().process([Event(id=1, text="x"), Tombstone(2), Tombstone(1), Tombstone(1)])
     assert (outcome.learned, outcome.duplicates, outcome.tombstones) == (2, 2, [False, True, False])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_agrees_with_a_dict_through_drops_evictions_and_saving(seed, monkeypatch):
+    monkeypatch.setattr("stream_xml.documents.contents.SERIALS", 64)
+    monkeypatch.setattr("stream_xml.documents.store.SERIALS", 64)
+    monkeypatch.setattr("stream_xml.documents.ids._HASH_MASK", 255)  # so that many ids share a hash
+    draws, store, texts = np.random.default_rng(seed), DocumentStore(), {}
+    for step in range(120):
+        new = [
+            Event(id=int(n), text=f"{n} é{step}") for n in draws.choice(1500, draws.integers(1, 90), False)
+        ]
+        for event in new:
+            if (row := store.find(str(event.id))) is not None:
+                assert store.event(row).text == texts.pop(event.id)
+                store.drop(row)
+            assert event.id not in texts
+        store.extend(new, [()] * len(new))
+        texts |= {event.id: event.text for event in new}
+        if step % 25 == 24:
+            is_kept = draws.random(len(store)) < 0.6
+            store.keep(store.rows()[is_kept])
+            texts = dict(compress(texts.items(), is_kept))
+        if step % 7 == 0:
+            parts = {name: unpack(pack(part)) for name, part in store.to_parts().items()}
+            store = DocumentStore.from_parts(parts) if step % 2 else store
+    assert [(event.id, event.text) for event in store.events(store.rows())] == [*texts.items()]
+
+
+def test_an_id_that_comes_again_and_again_takes_one_slot():
+    store = filled(1)
+    for _ in range(3000):
+        store.drop(store.find(0))
+        store.extend([Event(id=0, text="x")], [()])
+    assert np.count_nonzero(store._ids._table) == 1
