@@ -1,6 +1,6 @@
 """Finds a retained document's row by its id, in about a tenth of the memory that a dict would take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,14 +23,15 @@ class IdIndex:
         self._slots = self._table.data  # Python reads through this several times faster
         self._entered = 0  # no fewer than the slots that are not free
 
-    def rows(self, key: str) -> Iterator[tuple[int, int]]:
+    def rows(self, key: str) -> dict[int, int]:
         """Those that may have this id, each with its slot."""
         slots, hashed = self._slots, hash(key) & _HASH_MASK | _MARK
-        slot = hashed & len(slots) - 1
+        slot, found = hashed & len(slots) - 1, {}
         while entry := slots[slot]:
             if entry >> ROW_BITS == hashed and entry & ROW_MASK:
-                yield (entry & ROW_MASK) - 1, slot
+                found[(entry & ROW_MASK) - 1] = slot
             slot = slot + 1 & len(slots) - 1
+        return found
 
     def extend(self, ids: Sequence[DocumentId | None], rows: Sequence[int]) -> None:
         entries = [
@@ -45,7 +46,7 @@ class IdIndex:
             _enter(self._table, np.array(entries, np.int64), _SAME_ROWS)
 
     def remove(self, key: str, row: int) -> None:
-        self._table[dict(self.rows(key))[row]] &= ~ROW_MASK
+        self._table[self.rows(key)[row]] &= ~ROW_MASK
 
     def renumber(self, new_rows: Longs, coming: int = 0) -> None:
         """`new_rows` has each row's new number, or -1. It leaves room for so many more."""

@@ -51,7 +51,7 @@ class DocumentStore:
         return np.flatnonzero(np.frombuffer(self._sizes, np.int64) > 0)
 
     def find(self, identity: DocumentId) -> int | None:
-        for row, _ in self._ids.rows(key := str(identity)):
+        for row in self._ids.rows(key := str(identity)):
             if str(self.event(row).id) == key:
                 return row
         return None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Sequence
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -51,6 +52,9 @@ class Quarantining:
 
         Returns how many answers it has held, and how many released.
         """
+        states = self._screening.states()
+        if not ((states == HELD) | (states == TO_HOLD) | (states == WAITING)).any():
+            return 0, 0
         screening, recent = self._screening, self._screening.recent()
         is_suspect, is_released = (
             np.isin(recent.states, (HELD, TO_HOLD)),
@@ -73,7 +77,7 @@ class Quarantining:
 
     def is_holding(self) -> bool:
         """Whether the newest answers include held ones."""
-        return bool((self._screening.recent().states[-500:] == HELD).any())
+        return bool((self._screening.states()[-500:] == HELD).any())
 
     def confirms(self, leaf: int, serials: Sequence[int]) -> bool:
         """Whether the answers on documents that the leaf was predicted for show that it has changed."""
@@ -89,11 +93,12 @@ class Quarantining:
     def _change(self, arrivals: list[int], old: Status, new: Status, state: BatchState) -> int:
         documents, wanted, count = self._joiner.documents, set(arrivals), 0
         found = (
-            [serial for serial, own in documents.log.items() for each in own if each.arrival in wanted]
-            if wanted
-            else []
+            serial
+            for serial, own in reversed(documents.log.items())
+            for each in own
+            if each.arrival in wanted
         )
-        for row in map(documents.row_of, sorted(set(found))):
+        for row in map(documents.row_of, sorted(set(islice(found, len(wanted))))):  # they are among the last
             assert row is not None
             before = self._joiner.document(row)
             # A source's answers that came in one step were screened as one, under the last one's arrival.

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from itertools import islice
+from weakref import WeakMethod
 
 import msgspec
 import numpy as np
@@ -87,7 +88,7 @@ class Rebuilds:
         if not (at_once or is_due(known, self.history.labels, self._joiner.documents.last_serial)):
             return
         if may_wait and not self._model.blend:
-            guarantee.renewal = self.calibrate
+            guarantee.renewal = WeakMethod(self.calibrate)
         else:
             self._calibrate(known.held_out.take(known.is_rebuilt), self.pending)
 

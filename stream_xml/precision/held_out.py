@@ -7,6 +7,7 @@ import numpy as np
 from stream_xml._arrays.csr import FAILS, HOLDS, Lists, SparseRows
 from stream_xml._arrays.types import Bools, Floats, Ints, Longs
 from stream_xml.labels.tree import Tree
+from stream_xml.precision._kernels import hash_rows
 from stream_xml.scorers.base import Ranking
 from stream_xml.scorers.sparse import owners_of
 
@@ -58,13 +59,9 @@ def are_exact(evidence: Lists, tree: Tree, is_multi: bool) -> Bools:
 
 def fingerprints(terms: SparseRows, rows: Longs) -> Longs:
     """Equal for copies of a document, which would give each other's labels away. It reads a few terms."""
-    firsts = terms.starts[rows]
-    prints = sizes = terms.starts[rows + 1] - firsts
-    for share in np.linspace(0, 1, 6) if len(terms.columns) else ():
-        places = firsts + (share * (sizes - 1)).astype(np.int64)
-        for column in terms.columns, terms.values.view(np.int32):
-            prints = prints * 1_000_003 + column.take(places, mode="clip") * (sizes > 0)
-    return np.asarray(prints)
+    prints = np.empty(len(rows), np.int64)
+    hash_rows(terms.starts, terms.columns, terms.values.view(np.int32), np.ascontiguousarray(rows), prints)
+    return prints
 
 
 def short_fingerprints(terms: SparseRows, rows: Longs) -> Ints:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, ClassVar, NamedTuple, Protocol
+from weakref import WeakMethod
 
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
@@ -46,7 +47,8 @@ class EvidenceReader(Protocol):
 class Targeting(Protocol):
     """How a predictor keeps to precision targets."""
 
-    renewal: Callable[[], None] | None  # of a calibration set that is out of date, run when it is next read
+    # Of a calibration set that is out of date, run when it is next read. A strong reference would be a cycle.
+    renewal: WeakMethod[Callable[[], None]] | None
 
     @property
     def known(self) -> CalibrationSet: ...
@@ -153,6 +155,9 @@ class Screening(Protocol):
 
     def recent(self) -> Screened:
         """The last few thousand answers, oldest first."""
+
+    def states(self) -> Longs:
+        """Only the states of those."""
 
     def mark(self, where: Bools, state: int) -> None:
         """Changes the state of some of those."""

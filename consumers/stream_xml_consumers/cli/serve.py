@@ -50,7 +50,7 @@ def run_service(config: Config, make: Callable[[Config], Service | Standalone]) 
     from stream_xml_consumers.service.logs import start_logging
 
     start_logging(config.log)
-    shorten_pauses(copies_model=config.role != "predictor")
+    shorten_pauses()
     service = make(config)
 
     def stop(number: int, _: object) -> None:

@@ -11,6 +11,7 @@ from stream_xml_consumers.core.ledger import Ledger
 from stream_xml_consumers.core.ports import Inbox, Position
 from stream_xml_consumers.core.restoring import checkpoint_of
 from stream_xml_consumers.files.journal import has_journal, learn_journal
+from stream_xml_consumers.service.interpreter import warm_up
 from stream_xml_consumers.service.resuming import ModelSetup
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ def take_over(
 
     def prepare() -> Start[_Inbox] | None:
         learner, ledger = setup.resume(store.restore(checkpoint_of))
-        learner.warm_up()
+        warm_up(learner)
         if (inbox := open_inbox(ledger.position)) is None:
             return None
         return Start(learner, ledger, inboxes.enter_context(closing(inbox)))

@@ -1,9 +1,7 @@
 """The rebuilder port: a process for each rebuild, so that neither its time nor its end is the learner's."""
 
-import ctypes
 import os
 import pickle
-import platform
 import subprocess
 import sys
 import threading
@@ -19,7 +17,6 @@ from stream_xml.rebuild.inputs import RebuildInput
 from stream_xml.rebuild.result import Rebuilt
 
 WORKER = "stream_xml_consumers.workers.main"
-_LARGE = 3 << 20  # KiB
 _KILLED = -9  # by SIGKILL, for which Windows has no name
 
 
@@ -67,7 +64,6 @@ def _exchange(process: subprocess.Popen[bytes], inputs: list[object], result: Fu
         with suppress(BrokenPipeError):  # it may still have said why it stopped reading
             pickle.dump(inputs.pop(), process.stdin, protocol=5)
             process.stdin.flush()
-        _give_back_memory()
         try:
             reply = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
@@ -89,16 +85,6 @@ def _exchange(process: subprocess.Popen[bytes], inputs: list[object], result: Fu
         result.set_result(rebuilt)
     except Exception as error:
         result.set_exception(error)
-
-
-def _give_back_memory() -> None:
-    """The service keeps what it frees, for shorter pauses. In a large one, the rebuild needs that room."""
-    if platform.libc_ver()[0] != "glibc":
-        return
-    import resource  # only Unix has it
-
-    if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _LARGE:
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _cause_of_death(status: int) -> str:

@@ -1,6 +1,7 @@
 """Assigns labels under a request's precision targets."""
 
 from collections.abc import Callable, Sequence
+from weakref import WeakMethod
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _REMEMBERED = 16  # sets of targets, those last used
 class Guarantee:
     def __init__(self, taxonomy: Taxonomy, is_multi: bool) -> None:
         self._known, self._taxonomy, self._is_multi = CalibrationSet(), taxonomy, is_multi
-        self.renewal: Callable[[], None] | None = None
+        self.renewal: WeakMethod[Callable[[], None]] | None = None
         self._cuts: dict[tuple[int, frozenset[tuple[int, float]]], tuple[Tree, Cuts]] = {}
 
     @property
@@ -85,8 +86,8 @@ class Guarantee:
             predictions[document].assigned.append(label)
 
     def _renew(self) -> None:
-        if self.renewal:
-            self.renewal()
+        if self.renewal and (renew := self.renewal()):
+            renew()
 
     def _depth_given(self, event: Event) -> int:
         taxonomy = self._taxonomy

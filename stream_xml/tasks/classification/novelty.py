@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from stream_xml._arrays.copies import copied
 from stream_xml._arrays.csr import HOLDS
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import COUNTS, stored_like
@@ -81,7 +82,7 @@ def erase_familiarity(
 
 
 def familiarity_to_part(known: Familiarity) -> Part:
-    return {f"familiarity.{name}": array.copy() for name, array in known._asdict().items()}
+    return {f"familiarity.{name}": copied(array) for name, array in known._asdict().items()}
 
 
 def familiarity_from_part(part: Part) -> Familiarity:

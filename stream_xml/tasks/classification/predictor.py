@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from stream_xml._arrays.copies import copied
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import COUNTS, Count, require, stored_like
@@ -226,7 +227,7 @@ class ClassificationPredictor(Predictor):
 
     def to_part(self) -> Part:
         def arrays(group: str, own: Vocabulary | Calibration) -> Part:
-            return {f"{group}.{name}": array.copy() for name, array in own._asdict().items()}
+            return {f"{group}.{name}": copied(array) for name, array in own._asdict().items()}
 
         return {
             **arrays("vocabulary", self.vocabulary),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from stream_xml._arrays.compaction import close_up, close_up_rows
+from stream_xml._arrays.copies import copied
 from stream_xml._arrays.csr import HOLDS, OR, Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import COUNTS, gathered, require, stored, with_room
@@ -119,7 +120,7 @@ class Replay:
         return len(rows)
 
     def to_part(self, labelled: int) -> Part:
-        by_row = {name: getattr(self.buffer, name)[: self.count].copy() for name in _BY_ROW}
+        by_row = {name: copied(getattr(self.buffer, name)[: self.count]) for name in _BY_ROW}
         return {
             **by_row,
             "entries": self.buffer.entries[: self.entry_count].copy(),

@@ -63,6 +63,10 @@ class Screening:
         order = self._order()
         return Screened._make(column[order] for column in self.screen.kept)
 
+    def states(self) -> Longs:
+        states, total = self.screen.kept.states, int(self.screen.total[0])
+        return np.concatenate([states[total % KEPT : total], states[: total % KEPT]])
+
     def mark(self, where: Bools, state: int) -> None:
         self.screen.kept.states[self._order()[where]] = state
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_xml._arrays.copies import copied
 from stream_xml._arrays.csr import Lists
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import COUNTS, require, stored, stored_like, with_room
@@ -72,7 +73,7 @@ def roomy_state(state: State, nodes: int, is_multi: bool) -> State:
 def state_to_part(state: State) -> Part:
     part: dict[str, Any] = {name: getattr(state, name).copy() for name in _SAVED_ARRAYS}
     for group in _SAVED_GROUPS:
-        part[group] = {name: array.copy() for name, array in getattr(state, group)._asdict().items()}
+        part[group] = {name: copied(array) for name, array in getattr(state, group)._asdict().items()}
     return part
 
 

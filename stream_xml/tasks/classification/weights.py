@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_xml._arrays.copies import copied
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import stored, with_room
 from stream_xml.errors import SnapshotError
@@ -30,7 +31,7 @@ def roomy_weights(weights: Weights, nodes: int) -> Weights:
 
 def weights_to_part(weights: Weights) -> Part:
     arrays = {"cells": weights.cells, "biases": weights.biases, **weights.sparse._asdict()}
-    return {name: array.copy() for name, array in arrays.items()}
+    return {name: copied(array) for name, array in arrays.items()}
 
 
 def weights_from_part(part: Part, nodes: int) -> Weights:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_xml._arrays.copies import copied
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import require, stored_like
 from stream_xml._arrays.types import Floats, Longs
@@ -123,7 +124,10 @@ class SequencePredictor(Predictor):
         return Chain(self._weights, self._link_weights, self._lexicon, letters(), *rules)
 
     def to_part(self) -> Part:
-        return {**{name: array.copy() for name, array in self._arrays().items()}, "is_taught": self.is_taught}
+        return {
+            **{name: copied(array) for name, array in self._arrays().items()},
+            "is_taught": self.is_taught,
+        }
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {"weights": self._weights, "link_weights": self._link_weights, **self._lexicon._asdict()}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 import numpy as np
 
+from stream_xml._arrays.copies import copied
 from stream_xml._arrays.csr import SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.storage import Count
@@ -117,7 +118,7 @@ class SequenceTrainer(Trainer):
         self._replay.keep(rows)
 
     def to_part(self) -> Part:
-        arrays = {name: array.copy() for name, array in self._arrays().items()}
+        arrays = {name: copied(array) for name, array in self._arrays().items()}
         return {**arrays, **self._replay.to_part(), "tokens": self._tokens}
 
     def restore(self, part: Part, documents: Iterable[Features], nodes: int) -> None:
