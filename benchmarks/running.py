@@ -11,6 +11,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from benchmarks.datasets import Row, without_labels
 from stream_xml_consumers.cli import main as stream_xml
 
@@ -36,7 +38,7 @@ class Model(contextlib.AbstractContextManager):
 
     def file(self, name: str, rows: Iterable[Row]) -> Path:
         path = self.store.with_name(name)
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        path.write_bytes(msgspec.json.Encoder().encode_lines(rows))
         return path
 
 

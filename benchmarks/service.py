@@ -6,6 +6,8 @@ The table `endurance` sends ten million events with ever new words and ids, to s
 import os
 import random
 import secrets
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing, suppress
@@ -61,6 +63,11 @@ def mebibytes(pid, field="VmRSS:"):
     return 0
 
 
+def relay(site, total):
+    command = [sys.executable, "-m", "benchmarks.relay", site.broker.address, site.events, site.predictions]
+    return subprocess.Popen([*command, str(total)], stdout=subprocess.PIPE)
+
+
 def rates(site, data, arguments):
     """Each kind of process works off the same backlog, starting from a model that `train` made."""
     total, events, file = arguments.events or 150_000, stream(data), Path(f"{site.store}.jsonl")
@@ -83,20 +90,34 @@ def rates(site, data, arguments):
         done, seconds = np.diff(readings, axis=0)[0]
         return done / seconds
 
-    rows = (
-        [title, rounded(np.median([work_off(scorer, settings) for _ in range(arguments.seeds)]))]
-        for title, scorer, settings in PROCESSES
-    )
-    print_table(["role of the process", "events a CPU-second"], rows)
+    def rows():
+        bare = np.median([float(relay(site, total).communicate()[0]) for _ in range(arguments.seeds)])
+        yield ["a bare relay", rounded(bare), ""]
+        for title, scorer, settings in PROCESSES:
+            rate = np.median([work_off(scorer, settings) for _ in range(arguments.seeds)])
+            yield [title, rounded(rate), f"{rate / bare:.0%}"]
+
+    print_table(["process", "events a CPU-second", "share of the relay's rate"], rows())
 
 
 def latency(site, data, arguments):
     """From a producer's call until a consumer has the prediction, through snapshots and rebuilds."""
     total, events = arguments.events or 60 * RATE, stream(data)
     full = arguments.events or FULL
+    bare = Site(site.broker, Path(site.store).parent).create()
+    process = relay(bare, total)
+    try:
+        rows = [["a bare relay", *delays_of(bare, process, stream(data), 0, total)]]
+    finally:
+        process.kill()
     send(site.create(), events, full)
     site.serve({**FLAT_OUT, "role": "learner"}).reaches("events_total", full, HOUR).stop()
     served = site.serve({"model.scorer": "auto"}).ready()
+    rows.append(["`all`, with defaults", *delays_of(site, served.process, events, full, total)])
+    print_table([f"at {RATE:,} events a second", "median latency", "99th percentile", "longest"], rows)
+
+
+def delays_of(site, process, events, first, total):
     producer, due, delays = site.broker.producer(**{"linger.ms": 1}), [], {}
     with closing(Consumer({"bootstrap.servers": site.broker.address, "group.id": "latency"})) as consumer:
         consumer.assign([TopicPartition(site.predictions, 0, 0)])
@@ -104,17 +125,16 @@ def latency(site, data, arguments):
         consumer.poll(2)
         started = time.monotonic()
         while len(delays) < total:
-            if served.process.poll() is not None or time.monotonic() - started > total / RATE + PATIENCE:
-                raise SystemExit(f"Only {len(delays):,} of {total:,} got a prediction.\n{served.log}")
+            if process.poll() is not None or time.monotonic() - started > total / RATE + PATIENCE:
+                raise SystemExit(f"Only {len(delays):,} of {total:,} came out.")
             while len(due) < min(total, (time.monotonic() - started) * RATE):
                 key, value = next(events)
                 producer.produce(site.events, value, key)
                 due.append(started + len(due) / RATE)  # not when it was sent, so that a stall here counts
             producer.poll(0)
             for message in consumer.consume(1000, 0.002):
-                delays.setdefault(message.key(), time.monotonic() - due[int(message.key()) - full])
-    cells = [f"{delay:,.0f} ms" for delay in np.percentile(list(delays.values()), [50, 99, 100]) * 1000]
-    print_table(["events a second", "median latency", "99th percentile", "longest"], [[f"{RATE:,}", *cells]])
+                delays.setdefault(message.key(), time.monotonic() - due[int(message.key()) - first])
+    return [f"{delay:,.0f} ms" for delay in np.percentile(list(delays.values()), [50, 99, 100]) * 1000]
 
 
 def memory(site, data, arguments):

@@ -1,7 +1,9 @@
 """stream-xml's routes."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
+from shutil import rmtree
 from typing import Any
 
 from benchmarks.running import Model
@@ -69,6 +71,21 @@ class Commands(Route):
     def firsts(self, predictions: Any) -> list[str | None]:
         with self.model:
             return [prediction["labels"][0]["label"] for prediction in predictions]
+
+
+class Train(Commands):
+    """`train --replay 0 --scorer linear` on JSON lines. Writing the file is timed, as it is for the peer."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.flags += ["--replay", "0", "--scorer", "linear"]
+
+    def fixed_cost(self, texts: Sequence[str], labels: Sequence[Labels]) -> tuple[int, float]:
+        count, start = len(texts) // 10, time.process_time()
+        self.learn(texts[:count], labels[:count])
+        seconds = time.process_time() - start
+        rmtree(self.model.store)
+        return count, seconds
 
 
 class Calls(Route):

@@ -16,8 +16,10 @@ from benchmarks.speed.route import Route, Setting
 OURS, OUR_CALLS, OUR_TURNS = (f"stream-xml, {route}" for route in ("one pass", "calls", "turns"))
 WABBIT, WABBIT_CALLS, WABBIT_TURNS = (f"Vowpal Wabbit, {route}" for route in ("file", "calls", "turns"))
 FEW, TREE = "stream-xml, with replay, 10% labelled", "fastText, hierarchical"
+TRAIN = "stream-xml, `train` in one pass"
 ROUTES: dict[str, type[Route]] = {
     OURS: ours.Batches,
+    TRAIN: ours.Train,
     "stream-xml, with replay": ours.Default,
     FEW: ours.Default,
     OUR_CALLS: ours.Calls,
@@ -56,6 +58,7 @@ class Ratio(NamedTuple):
 
 RATIOS = [
     Ratio("learning in one pass, against Vowpal Wabbit", "learned", OURS, (WABBIT, WABBIT_CALLS)),
+    Ratio("the same by `train`, for each further document", "learned", TRAIN, (WABBIT, WABBIT_CALLS)),
     Ratio("learning in one pass, against one epoch of fastText", "learned", OURS, ("fastText",)),
     Ratio("learning in one pass, against fastText's hierarchical softmax", "learned", OURS, (TREE,)),
     Ratio(
@@ -79,6 +82,7 @@ def measure(folder: Path, name: str, seed: int) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         route = kind(Setting(list(data.shares), data.task == "multi", Path(scratch), seed))
         gc.freeze()  # or each route would pay for collections that walk the data sets
+        count, seconds = route.fixed_cost(texts, labels)
         start = time.process_time()
         route.learn(texts, labels)
         learning = time.process_time() - start
@@ -88,7 +92,7 @@ def measure(folder: Path, name: str, seed: int) -> Result:
         predicting = time.process_time() - start
         firsts = route.firsts(predictions)
     hits = (first in row["labels"] for first, row in zip(firsts, test, strict=True))
-    return Result(len(train) / learning, len(test) / predicting, 100 * mean(hits))
+    return Result((len(train) - count) / (learning - seconds), len(test) / predicting, 100 * mean(hits))
 
 
 def race(folder: Path, names: list[str], seeds: int) -> dict[str, Result]:

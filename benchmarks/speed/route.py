@@ -28,6 +28,10 @@ class Route(ABC):
     @abstractmethod
     def learn(self, texts: Sequence[str], labels: Sequence[Labels]) -> None: ...
 
+    def fixed_cost(self, texts: Sequence[str], labels: Sequence[Labels]) -> tuple[int, float]:
+        """A count of documents and the seconds that they take, which are to be left out of `learn`'s."""
+        return 0, 0.0
+
     def load(self) -> None:  # noqa: B027
         """Whatever starting a predictor takes."""
 

@@ -1,6 +1,7 @@
 """Passes a named tuple to a kernel as one pointer.
 
 numba would pass seven numbers for each of its arrays, which makes hundreds of arguments in each call.
+Its `structref` counts references at each use of an array, which made a trial three times as slow.
 The arrays are borrowed from the caller, so a kernel must not return one, nor a view of one.
 """
 

@@ -1,7 +1,7 @@
 """From ranked probabilities to predictions."""
 
 from collections.abc import Sequence
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
@@ -64,4 +64,5 @@ def decide(
 
 def _by_row(items: list[Item], cells: Bools) -> list[list[Item]]:
     """The items are those of the true cells."""
-    return [items[start:end] for start, end in pairwise([0, *cells.sum(axis=1).cumsum().tolist()])]
+    ends = cells.sum(axis=1).cumsum().tolist()
+    return list(map(items.__getitem__, map(slice, [0, *ends], ends)))
