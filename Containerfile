@@ -16,7 +16,7 @@ ENV NUMBA_CPU_NAME=${CPU} \
     PATH=/opt/stream-xml/bin:${PATH}
 
 FROM runtime AS build
-# Any of avro, encoder, msk, parquet, registry, skos and xlsx, with commas
+# Any of avro, cluster, encoder, msk, parquet, registry, skos and xlsx, with commas
 ARG EXTRAS=""
 WORKDIR /source
 COPY . .

@@ -5,6 +5,8 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+CLUSTER_ADDRESS = r"((tcp|tls)://)?([\w.-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}"
+
 _executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
 
 

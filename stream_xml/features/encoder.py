@@ -7,6 +7,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from stream_xml._arrays.types import Floats
 from stream_xml.errors import UsageError
+from stream_xml.executors import current_executor
 from stream_xml.features.encoder_config import MOST_TOKENS, Config, read_config
 from stream_xml.features.encoder_files import ModelFiles, external_weights
 from stream_xml.features.encoder_graph import quantized, token_embeddings
@@ -22,6 +24,7 @@ from stream_xml.features.encoder_graph import quantized, token_embeddings
 AUTO = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"  # what the name "auto" means
 
 _BATCH_TOKENS = 384  # a larger batch falls out of the processor's cache
+_TASK_TEXTS = 32  # that a worker is given at a time
 _CACHE_BYTES = 64 << 20  # of the vectors of recent texts
 _MOST_ROUNDING_ERROR = 0.15  # of 8-bit integers, as a share of the spread among the probes' vectors
 _PROBES = (
@@ -99,7 +102,7 @@ class Encoder:
         with self._lock:
             recent = self._recent
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in recent}
-            found = self._vectors([*map(self.tokenize, new.values())])
+            found = self._encode_anew([*new.values()])
             recent.update(zip(new, map(np.copy, found), strict=True))
             for vector, key in zip(vectors, keys, strict=True):
                 vector[:] = recent[key]
@@ -107,6 +110,12 @@ class Encoder:
             while len(recent) * (4 * self.dimensions + 256) > _CACHE_BYTES:
                 recent.popitem(last=False)
         return vectors
+
+    def _encode_anew(self, texts: list[str]) -> Floats:
+        if (executor := current_executor()) and len(texts) > _TASK_TEXTS:
+            shards = [texts[first : first + _TASK_TEXTS] for first in range(0, len(texts), _TASK_TEXTS)]
+            return np.vstack([*executor.map(partial(_encode, self.identity), shards)])
+        return self._vectors([*map(self.tokenize, texts)])
 
     def tokenize(self, text: str) -> list[int]:
         text = self._config.prefix + _start_of(text)
@@ -230,6 +239,13 @@ class Encoder:
     def _pool(self, ids: list[int], tokens: Floats) -> Floats:
         skipped = sum(own == of_prefix for own, of_prefix in zip(ids[:-1], self._prefix_ids, strict=False))
         return self._config.pool(tokens, skipped)
+
+
+def _encode(identity: Identity, texts: list[str]) -> Floats:
+    """A worker loads the sentence model by its name, and keeps none of the texts' vectors."""
+    assert identity.name
+    encoder = Encoder.named(identity.name, identity)
+    return encoder._vectors([*map(encoder.tokenize, texts)])
 
 
 def _start_of(text: str) -> str:

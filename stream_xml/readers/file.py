@@ -47,16 +47,23 @@ _LINES_A_FILE = 10**12  # in a folder, the second file's lines are numbered from
 class EventFile:
     """A fault of the whole file is a `FileError`. A row carries its own, so that it can be skipped."""
 
-    def __init__(self, path: str, options: Options | None = None) -> None:
+    def __init__(
+        self,
+        path: str,
+        options: Options | None = None,
+        name: str | None = None,
+        given: dict[str, str] | None = None,
+    ) -> None:
+        """A lone part of a folder has a `name` for messages, and the columns `given` by its own folders."""
         self._options = options or Options()
         self.decoder = EventDecoder()
         self.table: TableReader | None = None
         self.delimiter = ","
-        self._files = files_in(path, self._options.store)
-        self.source = Source(next(iter(self._files)), self._options.encoding)
-        self._is_folder = path not in self._files
-        self._names = list(self._files) if self._is_folder else [self.source.name]
-        self.name = path if self._is_folder else self.source.name
+        self._files = {path: given} if given else files_in(path, self._options.store)
+        self.source = Source(next(iter(self._files)), self._options.encoding, name)
+        self._names = [self.source.name] if path in self._files else list(self._files)
+        self.name = self.source.name if path in self._files else path
+        self._is_folder = bool(given) or path not in self._files
         try:
             self.format = detect(self.source, self._options)
             self.batches: Iterator[list[Row]] = self._watched(self._open())

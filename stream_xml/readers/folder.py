@@ -19,15 +19,23 @@ def files_in(path: str, store: str | None) -> dict[str, dict[str, str]]:
         return {path: {}}
     found = {}
     for file in Path(path).rglob("*"):
-        steps = file.relative_to(path).parts
-        is_marker = any(step.startswith((".", "_")) and "=" not in step for step in steps)
+        name = file.relative_to(path).as_posix()
         is_stored = store is not None and file.resolve().is_relative_to(Path(store).resolve())
-        if not (is_marker or is_stored) and file.is_file() and file.stat().st_size:
-            pairs = (map(unquote, step.split("=", 1)) for step in steps[:-1] if "=" in step)
-            found[str(file)] = {name: "" if value == _NULL else value for name, value in pairs}
+        if not (is_marker(name) or is_stored) and file.is_file() and file.stat().st_size:
+            found[str(file)] = columns_of(name)
     if not found:
         raise FileError(f"{path}: the folder has no files to read.")
     return dict(sorted(found.items(), key=lambda item: re.sub(r"\d+", lambda n: n[0].zfill(20), item[0])))
+
+
+def is_marker(name: str) -> bool:
+    """Whether a path below the folder is hidden, or a tool's own, as `_SUCCESS` is."""
+    return any(step.startswith((".", "_")) and "=" not in step for step in name.split("/"))
+
+
+def columns_of(name: str) -> dict[str, str]:
+    pairs = (map(unquote, step.split("=", 1)) for step in name.split("/")[:-1] if "=" in step)
+    return {column: "" if value == _NULL else value for column, value in pairs}
 
 
 def joined_tables(parts: Iterator[tuple[str, int, dict[str, str], Table]], options: Options) -> Table:

@@ -27,8 +27,8 @@ _JSON = re.compile(rb'[\s\[]*\{\s*"')
 class Source:
     """A reader takes either its raw bytes (`start`, `raw_blocks`) or its text (`head`, `blocks`, `lines`)."""
 
-    def __init__(self, path: str, encoding: str | None = None) -> None:
-        self.name = "standard input" if path == "-" else path
+    def __init__(self, path: str, encoding: str | None = None, name: str | None = None) -> None:
+        self.name = name or ("standard input" if path == "-" else path)
         suffixes = [suffix for suffix in Path(path.lower()).suffixes if suffix not in (".gz", ".bz2", ".xz")]
         self.suffix = suffixes[-1] if suffixes else ""
         try:

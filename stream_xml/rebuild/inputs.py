@@ -29,7 +29,7 @@ from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.refit.label_matrix import MOST_LEAVES
 from stream_xml.scorers.sparse import take_rows
-from stream_xml.scorers.threads import cut, map_tasks
+from stream_xml.scorers.threads import Shard, cut, map_shards, stream_tasks
 from stream_xml.settings import Settings
 from stream_xml.tasks.base import RebuildSource
 
@@ -92,21 +92,24 @@ class RebuildInput(NamedTuple):
         refitted = OnlineRefit.rows_for(is_exact) if self.taxonomy else np.zeros(0, np.int64)
         is_refitted = np.isin(np.arange(len(teaches)), np.flatnonzero(teaches)[refitted])
 
-        def blocks() -> Iterator[Documents]:
+        def blocks() -> Iterator[list[bytes]]:
             first = 0
             while self.segments:
                 records = records_in(self.segments.pop(0))
                 own = slice(first, first := first + len(records))
                 kept.extend(compress(records, is_refitted[own].tolist()))
-                events = list(map(unpacked, compress(records, teaches[own].tolist())))
-                yield from self._features(events, threads)
+                yield from _blocks_of([*compress(records, teaches[own].tolist())])
 
-        documents, rows, serials = _stacked(blocks()), np.flatnonzero(teaches), self.serials[teaches]
+        # A scorer that reads the words in order also reads the names.
+        reading = self.featurizer, self.vocabulary, bool(self.taxonomy)
+        documents = _stacked(stream_tasks(partial(_documents_in, *reading), blocks(), threads))
+        names = _stacked(map_shards(partial(_documents_of, *reading), _blocks_of(self._names()), threads))
+        rows, serials = np.flatnonzero(teaches), self.serials[teaches]
         corpus = outline._replace(
             documents=documents,
             evidence=take_rows(outline.evidence, rows),
             weights=outline.weights[rows],
-            names=_stacked(self._features(self._names(), threads)),
+            names=names,
         )
         job = Job(
             corpus,
@@ -126,12 +129,6 @@ class RebuildInput(NamedTuple):
             history.labels, int(serials[-1]) if len(serials) else history.serial, history.requests
         )
 
-    def _features(self, events: Sequence[Event], threads: int) -> list[Documents]:
-        # A scorer that reads the words in order also reads the names.
-        read = partial(_documents_of, self.featurizer, self.vocabulary, bool(self.taxonomy))
-        blocks = cut(len(events), len(events) // _BLOCK + 1)
-        return map_tasks(read, [events[block.start : block.stop] for block in blocks], threads)
-
     def _names(self) -> Sequence[Event]:
         if self.taxonomy is None:
             return []
@@ -150,6 +147,16 @@ def are_audited(documents: DocumentStore, source: RebuildSource, rows: Longs) ->
             if answer.source == AUDIT and answer.status == "counts":
                 is_audited[place] = True
     return is_audited
+
+
+def _blocks_of(items: Sequence[Shard]) -> list[list[Shard]]:
+    return [[*items[block.start : block.stop]] for block in cut(len(items), len(items) // _BLOCK + 1)]
+
+
+def _documents_in(
+    featurizer: Featurizer, vocabulary: Vocabulary, with_words: bool, records: list[bytes]
+) -> Documents:
+    return _documents_of(featurizer, vocabulary, with_words, [*map(unpacked, records)])
 
 
 def _documents_of(

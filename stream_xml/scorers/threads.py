@@ -1,9 +1,10 @@
 """Parallel work whose result does not depend on which thread or worker finishes first."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from stream_xml._jit.compiler import usable_cores
@@ -30,6 +31,14 @@ def map_tasks(work: Callable[[Shard], Result], shards: Iterable[Shard], threads:
     if executor := current_executor():
         return list(executor.map(work, shards))
     return map_shards(work, shards, threads)
+
+
+def stream_tasks(work: Callable[[Shard], Result], shards: Iterator[Shard], threads: int) -> Iterator[Result]:
+    """Like `map_tasks`, for shards that take much memory. Threads are given only a few at a time."""
+    if executor := current_executor():
+        yield from executor.map(work, shards)
+    while some := list(islice(shards, 4 * threads)):
+        yield from map_shards(work, some, threads)
 
 
 def map_shards(work: Callable[[Shard], Result], shards: Iterable[Shard], threads: int) -> list[Result]:

@@ -1,6 +1,6 @@
 """A table's own rows, with their blank labels filled in and with columns for the predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from stream_xml.events.predictions import Prediction, Request
@@ -35,6 +35,7 @@ class TaggedSheet:
         *,
         fills: bool = True,
         point: str = ".",
+        without: Container[str] = (),
     ) -> None:
         self._table, self._request, self._point = table, request, point
         self._is_multi, ranks = model.predictor.is_multi, model.predictor.ranks_labels
@@ -45,7 +46,8 @@ class TaggedSheet:
         )
 
         headings, earlier = (table.headings, table.added.values()) if table else (["id", "text"], ())
-        self.own = [i for i in range(len(headings)) if i not in earlier]  # the columns that come back
+        # The columns that come back
+        self.own = [i for i, name in enumerate(headings) if i not in earlier and name not in without]
         self.header = [headings[i] for i in self.own]
         self.types: dict[int, Any] = {}
         for name, kind in zip(PREDICTED, (str, str if self._is_multi else float, str), strict=True):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from stream_xml.errors import EventError
+from stream_xml.executors import CLUSTER_ADDRESS
 
 if TYPE_CHECKING:
     Actions = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -25,10 +27,27 @@ def add_complete_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_format_argument(parser: argparse.ArgumentParser, sheet: str, formats: Sequence[str]) -> None:
+def add_cluster_argument(parser: argparse._ActionsContainer, work: str) -> None:
+    parser.add_argument(
+        "--cluster",
+        type=_cluster_address,
+        metavar="ADDRESS",
+        help=f"the scheduler of a Dask cluster, such as tls://dask:8786, whose workers {work}",
+    )
+
+
+def _cluster_address(text: str) -> str:
+    if not re.fullmatch(CLUSTER_ADDRESS, text):
+        raise argparse.ArgumentTypeError(f'"{text}" is not tcp://HOST:PORT or tls://HOST:PORT')
+    return text
+
+
+def add_format_argument(
+    parser: argparse.ArgumentParser, sheet: str, formats: Sequence[str], *, is_printed: bool = True
+) -> None:
     parser.add_argument(
         "--format",
-        type=_showable,
+        type=showable if is_printed else str,
         choices=("json", *formats),
         default="json",
         help=f"json gives JSON lines, and is the default. The others give {sheet}",
@@ -63,7 +82,7 @@ def _label_target(text: str) -> tuple[str, float]:
     return label, _probability(target)
 
 
-def _showable(format: str) -> str:
+def showable(format: str) -> str:
     if format in ("xlsx", "parquet") and sys.stdout.isatty():
         raise argparse.ArgumentTypeError(f"a terminal cannot show {format}. Add > FILE.{format}")
     return format

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from stream_xml.labels.taxonomy import Taxonomy
     from stream_xml.learner.model import Model
     from stream_xml.readers.file import EventFile
+    from stream_xml.readers.rows import Options
     from stream_xml.settings import Layout
     from stream_xml_consumers.files.intake import Intake
     from stream_xml_consumers.files.row_notes import RowNotes
@@ -85,6 +86,23 @@ def refuse_new_features(arguments: argparse.Namespace, model: Model) -> None:
             raise UsageError(f'The model has not learned from "{name}". Give `train` that --feature-column.')
 
 
+def reading_options(arguments: argparse.Namespace, labels: Literal["needed", "wanted", "ignored"]) -> Options:
+    from stream_xml.readers.rows import Options
+
+    return Options(
+        text_columns=arguments.text_column,
+        label_columns=arguments.label_column,
+        feature_columns=arguments.feature_column,
+        id_column=arguments.id_column,
+        label_separator=arguments.label_separator,
+        answer_column=arguments.answer_column,
+        encoding=arguments.encoding,
+        labels=labels,
+        group_column=getattr(arguments, "group_column", None),
+        store=getattr(arguments, "model", None),
+    )
+
+
 def open_events(
     path: str,
     arguments: argparse.Namespace,
@@ -95,24 +113,9 @@ def open_events(
     every_row: bool = False,
 ) -> EventFile:
     from stream_xml.readers.file import EventFile
-    from stream_xml.readers.rows import Options
 
-    options = Options(
-        text_columns=arguments.text_column,
-        label_columns=arguments.label_column,
-        feature_columns=arguments.feature_column,
-        id_column=arguments.id_column,
-        label_separator=arguments.label_separator,
-        answer_column=arguments.answer_column,
-        encoding=arguments.encoding,
-        labels=labels,
-        taxonomy=taxonomy,
-        layouts=layouts,
-        every_row=every_row,
-        group_column=getattr(arguments, "group_column", None),
-        store=getattr(arguments, "model", None),
-    )
-    file = EventFile(path, options)
+    options = reading_options(arguments, labels)
+    file = EventFile(path, options._replace(taxonomy=taxonomy, layouts=layouts, every_row=every_row))
     if file.guess:
         say(file.guess)
     if file.table and file.table.left_out:

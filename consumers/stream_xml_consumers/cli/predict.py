@@ -4,6 +4,7 @@ examples:
   stream-xml predict new.jsonl --model model > predictions.jsonl
   stream-xml predict tickets.csv --model model --precision 0.95 --format csv > tagged.csv
   stream-xml predict products.xlsx --model model --format xlsx > tagged.xlsx
+  stream-xml predict s3://bucket/archive --model model --output s3://bucket/tagged
 """
 
 from __future__ import annotations
@@ -13,9 +14,11 @@ import sys
 from functools import partial
 from typing import TYPE_CHECKING
 
-from stream_xml_consumers.cli.flags import add_format_argument, add_precision_arguments, positive
+from stream_xml.errors import UsageError
+from stream_xml_consumers.cli.archive import add_archive_arguments, tag_archive
+from stream_xml_consumers.cli.flags import add_format_argument, add_precision_arguments, positive, showable
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, open_events, refuse_new_features
-from stream_xml_consumers.cli.stored import add_model_argument, learner_behind, load_model
+from stream_xml_consumers.cli.stored import add_model_argument, learner_behind, load_snapshot
 from stream_xml_consumers.terminal import progress, say, write_data
 
 if TYPE_CHECKING:
@@ -26,6 +29,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("events", metavar="EVENTS", help=EVENTS_HELP)
     add_model_argument(parser)
+    parser.add_argument(
+        "--model-version", metavar="VERSION", help="a version that the store keeps (default: the newest)"
+    )
     parser.add_argument(
         "--top-k", type=positive, default=5, metavar="K", help="how many labels to rank (default: 5)"
     )
@@ -44,18 +50,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             flag, action="append", default=[], metavar="LABEL", help=f"{meaning}. It may be repeated"
         )
-    add_format_argument(parser, "your rows back, with more columns", ("csv", "xlsx", "parquet"))
+    add_format_argument(
+        parser, "your rows back, with more columns", ("csv", "xlsx", "parquet"), is_printed=False
+    )
     parser.add_argument(
         "--fill",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="whether a sheet's blank labels are filled in, as they are by default",
+        help="whether a sheet's blank labels are filled in, as they are by default. With --output none is",
     )
+    add_archive_arguments(parser)
     add_file_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = load_model(arguments.model)
+    if arguments.output is None:
+        _check_printing(arguments)
+    snapshot, model = load_snapshot(arguments.model, arguments.model_version)
 
     from stream_xml.events.predictions import Request
     from stream_xml_consumers.files.bad_rows import BadRows
@@ -73,7 +84,11 @@ def run(arguments: argparse.Namespace) -> None:
     )
     model.check(request, "--")
     refuse_new_features(arguments, model)
-    _tell_support(model, request, fills=arguments.fill and arguments.format != "json")
+    fills = arguments.fill and arguments.format != "json" and arguments.output is None
+    _tell_support(model, request, fills=fills)
+    if arguments.output is not None:
+        tag_archive(arguments, snapshot, model, request)
+        return
     with (
         open_events(
             arguments.events,
@@ -90,8 +105,7 @@ def run(arguments: argparse.Namespace) -> None:
             file,
             model,
             request,
-            partial(learner_behind, arguments.model),
-            fills=arguments.fill,
+            partial(learner_behind, arguments.model, arguments.model_version) if fills else None,
         ) as write,
     ):
         count = 0
@@ -99,6 +113,15 @@ def run(arguments: argparse.Namespace) -> None:
             write(batch)
             count += len(batch)
             update(count, file.source.fraction)
+
+
+def _check_printing(arguments: argparse.Namespace) -> None:
+    if arguments.cluster or arguments.workers:
+        raise UsageError("--cluster and --workers share out the parts of a folder. Add --output FOLDER.")
+    try:
+        showable(arguments.format)
+    except argparse.ArgumentTypeError as error:
+        raise UsageError(f"--format: {error}.") from None
 
 
 def _tell_support(model: Model, request: Request, *, fills: bool) -> None:

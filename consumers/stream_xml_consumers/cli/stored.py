@@ -46,10 +46,14 @@ def changing(store: Store) -> Iterator[Transaction]:
         yield transaction
 
 
-def restore(store: Store, build: Callable[[Snapshot], _T], *, model_only: bool = False) -> _T:
-    """What `build` makes of the newest version at which it succeeds."""
+def restore(
+    store: Store, build: Callable[[Snapshot], _T], version: str | None = None, *, model_only: bool = False
+) -> _T:
+    """What `build` makes of that version, or else of the newest at which it succeeds."""
     from stream_xml_consumers.files.journal import has_journal
 
+    if version:
+        return store.restore_version(version, build, model_only=model_only)
     if has_journal(store) and not store.live_writer():
         say(
             "warning: `stream-xml web` did not stop cleanly, so this version may lack the last events that "
@@ -62,9 +66,14 @@ def restore(store: Store, build: Callable[[Snapshot], _T], *, model_only: bool =
 
 
 def load_model(location: str) -> Model:
+    return load_snapshot(location)[1]
+
+
+def load_snapshot(location: str, version: str | None = None) -> tuple[Snapshot, Model]:
+    """Only the parts that predict, and their model."""
     from stream_xml_consumers.core.restoring import model_of
 
-    return restore(open_store(location), model_of, model_only=True)
+    return restore(open_store(location), lambda own: (own, model_of(own)), version, model_only=True)
 
 
 def load_learner(location: str) -> Learner:
@@ -73,14 +82,14 @@ def load_learner(location: str) -> Learner:
     return restore(open_store(location), checkpoint_of).learner
 
 
-def learner_behind(location: str) -> Learner | None:
+def learner_behind(location: str, version: str | None = None) -> Learner | None:
     """None after a rollback, when the learner has documents that the model was taken back from."""
     from stream_xml_consumers.core.restoring import checkpoint_of
 
     def opened(snapshot: Snapshot) -> tuple[Learner | None]:
         return (checkpoint_of(snapshot).learner if snapshot.manifest.rollback_of is None else None,)
 
-    return restore(open_store(location), opened)[0]
+    return restore(open_store(location), opened, version)[0]
 
 
 def no_model(location: str) -> UsageError:

@@ -13,6 +13,7 @@ import time
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from stream_xml_consumers.cli.flags import add_cluster_argument
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, taken_in
 from stream_xml_consumers.cli.learning import (
     add_learning_arguments,
@@ -48,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="make a row with an unknown label a bad row, instead of adding the label. The model keeps this",
     )
+    add_cluster_argument(parser, "run the sentence model and the rebuild")
     add_learning_arguments(parser)
     add_file_arguments(parser)
 
@@ -57,8 +59,9 @@ def run(arguments: argparse.Namespace) -> None:
     settings = chosen_settings(arguments)  # refuses wrong use before the slow imports
 
     from stream_xml.snapshots import Store
+    from stream_xml_consumers.workers.cluster import using_cluster
 
-    with changing(Store(arguments.model)) as transaction:
+    with using_cluster(arguments.cluster), changing(Store(arguments.model)) as transaction:
         _train(arguments, settings, transaction)
 
 

@@ -10,6 +10,7 @@ from msgspec import inspect
 
 from stream_xml.errors import UsageError
 from stream_xml.events.predictions import Request
+from stream_xml.executors import CLUSTER_ADDRESS
 from stream_xml.settings import Settings
 from stream_xml_consumers.config.schema import Config
 
@@ -59,6 +60,8 @@ def describe(kind: inspect.Type) -> str:
             return f"a list, each {describe(kind.item_type)}"
         case inspect.DictType():
             return "a table"
+        case inspect.StrType(pattern=str(pattern)) if CLUSTER_ADDRESS in pattern:
+            return "tcp://HOST:PORT or tls://HOST:PORT"
         case inspect.StrType(pattern=str()):
             return "a topic's name"
     names = {

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, field
 from stream_xml.errors import UsageError
 from stream_xml.events.codec import FIELDS
 from stream_xml.events.predictions import Request
+from stream_xml.executors import CLUSTER_ADDRESS
 
 Role = Literal["all", "learner", "predictor"]
 Scalar = str | int | float | bool
@@ -274,6 +275,10 @@ class Rebuild(Struct, frozen=True, kw_only=True):
     megabytes: Annotated[
         int, _is("The memory that a rebuild may take. 0 is what the container has left.", ge=0, le=10**7)
     ] = 0
+    cluster: Annotated[
+        Annotated[str, Meta(pattern=rf"^{CLUSTER_ADDRESS}\Z")] | None,
+        _is("The scheduler of a [Dask cluster](cluster.md) that rebuilds use, such as `tls://dask:8786`."),
+    ] = None
 
 
 class Http(Struct, frozen=True, kw_only=True):

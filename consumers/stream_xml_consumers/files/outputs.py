@@ -1,6 +1,6 @@
 """Predictions as JSON Lines, or as the user's own rows with columns added."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -25,18 +25,19 @@ def open_output(
     file: EventFile,
     model: Model,
     request: Request,
-    open_learner: OpenLearner,
-    *,
-    fills: bool,
+    open_learner: OpenLearner | None,
+    without: Container[str] = (),
 ) -> Iterator[Output]:
+    """Blank labels are filled in only with a way to open the learner. `without` names columns to drop."""
     if format == "json":
         encode = msgspec.json.Encoder().encode_lines
         yield lambda batch: write(encode([result.prediction for result in batch]))
         return
     has_semicolons = format == "csv" and file.delimiter == ";"  # where Excel saves them, it also expects them
     delimiter, point = (";", ",") if has_semicolons else (",", ".")
+    cross_fitting, fills = CrossFitting(open_learner or (lambda: None), say), open_learner is not None
     sheet = TaggedSheet(
-        file.table, model, model.predict, request, CrossFitting(open_learner, say), fills=fills, point=point
+        file.table, model, model.predict, request, cross_fitting, fills=fills, point=point, without=without
     )
     given = file.table.types if file.table else {}
     types = {place: given[i] for place, i in enumerate(sheet.own) if i in given} | sheet.types

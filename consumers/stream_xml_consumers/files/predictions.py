@@ -27,9 +27,9 @@ class PredictedRow(NamedTuple):
 
 
 def predicted_rows(
-    file: EventFile, model: Model, request: Request, bad_rows: BadRows
+    file: EventFile, model: Model, request: Request, bad_rows: BadRows, part: str | None = None
 ) -> Iterator[list[PredictedRow]]:
-    """Yields batches in input order. A row without an id is shown by its number, from 1."""
+    """Yields batches in input order. A row without an id is shown by its number, from 1, after any `part`."""
     number = feedback = 0
     conditions, reliability = _Conditions(file, model.taxonomy), Reliability()
     for rows in file.batches:
@@ -47,7 +47,7 @@ def predicted_rows(
                 bad_rows.add(file.place(row.line), result)
             else:
                 if result.id is None:
-                    result.id = number
+                    result.id = f"{part}:{number}" if part else number
                 batch.append(PredictedRow(row, event, result))
         if request.conditioned:
             conditions.count(batch)

@@ -40,7 +40,7 @@ def learner_loop(
     publisher = Publisher(writer.store, writer, config.learner.forget_seconds)
     stack.callback(publisher.close, 3.0)
     rebuild, clock = config.rebuild, SystemClock()
-    rebuilder = ProcessRebuilder(rebuild.threads, rebuild.megabytes)
+    rebuilder = ProcessRebuilder(rebuild.threads, rebuild.megabytes, rebuild.cluster)
     stack.callback(rebuilder.cancel)
     schedule = Schedule(rebuild.after_labels, rebuild.after_seconds, rebuild.timeout_seconds)
     rebuilding = RebuildScheduler(rebuilder, schedule, clock, observer)

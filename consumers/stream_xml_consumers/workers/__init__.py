@@ -1,1 +1,1 @@
-"""Runs rebuilds in a process of their own."""
+"""Runs heavy work elsewhere: in a process of its own, on local processes, or on a Dask cluster."""

@@ -19,14 +19,16 @@ _NO_LIMIT = 2**60  # v1 writes a number above this where v2 writes "max"
 _SHARE_OF_FREE_MEMORY = 0.85
 
 
-def main(threads: int, megabytes: int) -> None:
+def main(threads: int, megabytes: int, cluster: str | None = None) -> None:
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into the result
     logging.getLogger("stream_xml.compiling").disabled = True  # it would be a bare line in the service's log
     _lower_priority()
 
+    from stream_xml.errors import StreamXmlError
     from stream_xml.rebuild.inputs import RebuildInput
     from stream_xml.rebuild.result import Rebuilt
+    from stream_xml_consumers.workers.cluster import using_cluster
 
     result: object
     try:
@@ -34,13 +36,16 @@ def main(threads: int, megabytes: int) -> None:
         given = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_end_with_the_service, daemon=True).start()
         if isinstance(given, RebuildInput):
-            rebuilt = Rebuilt.run(given, threads)
+            with using_cluster(cluster):
+                rebuilt = Rebuilt.run(given, threads)
             rebuilt.warm_up()  # so that the service finds the kernels compiled
             result = rebuilt.to_parts()
         else:
             result = given.run()
     except MemoryError:
         result = "It ran out of memory. Retain fewer documents, or give it more."
+    except StreamXmlError as error:
+        result = str(error)
     except Exception as error:
         result = f"{type(error).__name__}: {error}."
     with suppress(BrokenPipeError), results:
@@ -86,4 +91,4 @@ def _end_with_the_service() -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]), int(sys.argv[2]), *sys.argv[3:])

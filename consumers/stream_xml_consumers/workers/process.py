@@ -21,8 +21,9 @@ _KILLED = -9  # by SIGKILL, for which Windows has no name
 
 
 class ProcessRebuilder:
-    def __init__(self, threads: int, megabytes: int) -> None:
+    def __init__(self, threads: int, megabytes: int, cluster: str | None = None) -> None:
         self._command = [sys.executable, "-P", "-m", WORKER, str(threads), str(megabytes)]
+        self._command += [cluster] if cluster else []
         self._environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         self.process: subprocess.Popen[bytes] | None = None
 

@@ -28,8 +28,8 @@ PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def needs_only_files(command):
-    """An encoder would be downloaded."""
-    return "--encoder" not in command and all(
+    """An encoder would be downloaded, and an archive or a cluster is the reader's own."""
+    return not re.search("--(encoder|output|cluster)", command) and all(
         program in ("cat", "echo") or (program == "stream-xml" and words[0] in ON_FILES)
         for program, *words in calls(command) or [[""]]
     )
@@ -133,6 +133,9 @@ def check(program, *words):
         parser_of(words[0]).parse_args(words[1:])
     elif program == "python" and words[0] == "-m":
         check_module(*words[1:])
+    elif program == "dask":
+        options = importlib.import_module(f"distributed.cli.dask_{words[0]}").main.params
+        assert {word for word in words if word.startswith("--")} <= {each.opts[0] for each in options}
     elif program == "pip":
         assert set(re.findall(r"\w+", words[-1])) <= set(extras())
     elif program == "python" or "/" in program:

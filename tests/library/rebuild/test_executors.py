@@ -35,4 +35,4 @@ def test_a_rebuild_on_an_executor_equals_the_local_one(scorer, task):
 
     executor = Copying()
     assert predictions(executor) == predictions(None)
-    assert executor.ran >= {"_documents_of", task}
+    assert executor.ran >= {"_documents_in", task}

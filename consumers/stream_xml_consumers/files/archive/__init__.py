@@ -1,0 +1,1 @@
+"""Tags an archive, a part for each part. `job` plans a run, and `tagger` is what its workers do."""
