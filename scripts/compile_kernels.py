@@ -18,6 +18,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 import stream_xml
+from stream_xml.archive.ids import Joined, hashes_of_numbered, skim_keys, skim_values
 from stream_xml.events.predictions import Request
 from stream_xml.events.types import Event, Tombstone
 from stream_xml.features.extract import Features
@@ -139,6 +140,13 @@ def erase():
     learner.erase(learner.traces)
 
 
+def skim():
+    """The ids of the unlabelled documents that a learner passes over."""
+    skim_values(Joined.of([b'{"text": "word"}']))
+    skim_keys(Joined.of([b"key"]))
+    hashes_of_numbered("topic:", np.zeros(1, np.int64), np.zeros(1, np.int64))
+
+
 def missed():
     """The kernels that the library's Python names, and that have not run.
 
@@ -159,6 +167,7 @@ if __name__ == "__main__":
     drift()
     look_up()
     erase()
+    skim()
     exercise("sequence")
     for task in "single", "multi":
         for scorer in SCORERS:

@@ -2,7 +2,7 @@
 
 A learner keeps a trace of each document that it deletes. `Erasure.plan` finds the features that no other
 document has, and notes them in the store, so that an erasure can go on after a crash. The learner then erases
-them and publishes. Last, each older version is rewritten, and the note is removed.
+them and publishes. Last, each older version and the archive are rewritten, and the note is removed.
 """
 
 import logging
@@ -16,6 +16,7 @@ import numpy as np
 
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Longs
+from stream_xml.archive.blocks import archived, erase_archived
 from stream_xml.documents.contents import SEGMENT, packed, records_in, segment_of, unpacked
 from stream_xml.documents.traces import TRACES, Deleted, Trace, keys_of, traces_from_part, traces_to_part
 from stream_xml.documents.waiting import WaitingFeedback
@@ -58,6 +59,7 @@ class Erasure:
             log.warning("Version %06d is removed: it is damaged, and may hold a deleted document.", number)
 
     def finish(self) -> None:
+        erase_archived(self._store.bucket, self.deleted.serials.keys())
         Replies(self._store).forget(self.deleted.serials)
         self._store.bucket.delete(_NOTE)
 
@@ -125,13 +127,15 @@ def holders(store: Store, ids: Set[str]) -> dict[tuple[str, int], list[str]]:
 
 
 def _older_texts(store: Store, newest: Manifest, deleted: Deleted) -> Iterator[Trace]:
-    """The learner knew nothing of a text that was replaced or evicted, but a kept version may."""
+    """The learner knew nothing of a text that was replaced or evicted, but the store may."""
     model, seen = _model(store, newest), set()
     for _, segment in _segments(store, _manifests(store)):
         for serial, event in segment:
             if deleted.has(event.id, serial) and serial not in seen:
                 seen.add(serial)
                 yield Trace(str(event.id), serial).with_keys(model.feature_keys([event]))
+    for event in archived(store.bucket, deleted.serials.keys()):
+        yield Trace(str(event.id), deleted.serials[str(event.id)]).with_keys(model.feature_keys([event]))
 
 
 def _only_theirs(store: Store, newest: Manifest, traces: list[Trace]) -> list[Trace]:

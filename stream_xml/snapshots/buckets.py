@@ -66,6 +66,9 @@ class Folder:
         self._opened = time.time()
         self._swept: dict[Path, float] = {}  # by folder: when it was last searched for unfinished files
 
+    def path(self, key: str) -> Path:
+        return self._root / key
+
     def listing(self, folder: str) -> dict[str, str]:
         stamps = {}
         with self._explained("read"), suppress(FileNotFoundError):
@@ -100,8 +103,8 @@ class Folder:
 
     def delete(self, key: str) -> None:
         folder, now = (self._root / key).parent, time.monotonic()
-        # Only the store's one writer makes parts, and one that was cut short may hold a deleted text.
-        abandoned = max(time.time() - _ABANDONED_AFTER, self._opened * key.startswith("parts/"))
+        # Only the store's one writer makes these, and one that was cut short may hold a deleted text.
+        abandoned = max(time.time() - _ABANDONED_AFTER, self._opened * key.startswith(("parts/", "archive/")))
         with self._explained("write"):
             (self._root / key).unlink(missing_ok=True)
             if now < self._swept.get(folder, -math.inf) + _SWEEP_SECONDS:

@@ -2,8 +2,10 @@
 
 manifests/000042              a version: its parts, offsets and counts
 parts/000040-5f1c9a0e7b3d2c41 named after the version that first needed it
+archive/                      where evicted documents are, in files that the versions share
 epochs/000003                 the lease of the last writer
 erasures/                     the deleted documents that are being erased
+forgotten/                    hashes of the ids that must never be fetched from a topic again
 journal/                      events that were posted, until a version has them
 refusals/                     why the learner has refused a request, until the command has read it
 requests/                     what an operator has asked of the learner

@@ -73,10 +73,11 @@ def _list(arguments: argparse.Namespace) -> None:
 
 def _verify(arguments: argparse.Namespace) -> None:
     """Read every part of every version that is kept. Exits 1 if any version is damaged."""
+    from stream_xml.archive.contents import damaged_files
     from stream_xml_consumers.core.restoring import checkpoint_of
 
-    sound, damaged = [], 0
-    for version, _, faults in open_store(arguments.model).verify(checkpoint_of):
+    store, sound, damaged = open_store(arguments.model), [], 0
+    for version, _, faults in store.verify(checkpoint_of):
         for line in [f"damaged: {fault}" for fault in faults] or ["ok"]:
             print(printable(f"{version:<9}{line}"), flush=True)
         if faults:
@@ -87,6 +88,11 @@ def _verify(arguments: argparse.Namespace) -> None:
         advice = f"The newest sound one is {sound[0]}." if sound else "Restore the store from a backup."
         raise SnapshotError(
             f"Damaged versions in {arguments.model}: {damaged} of {damaged + len(sound)}. {advice}"
+        )
+    if files := damaged_files(store):
+        raise SnapshotError(
+            f"The archive in {arguments.model} is damaged: {', '.join(files[:5])}. The model is sound, but "
+            "some late labels will not find their documents. Restore those files from a backup, if you can."
         )
 
 
@@ -161,6 +167,7 @@ def _ask_for_rollback(store: Store, earlier: Model) -> str:
 
 def _forget(arguments: argparse.Namespace) -> None:
     """Erase documents from every version, with the words that only they had, and print a receipt."""
+    from stream_xml.archive.blocks import archived
     from stream_xml.learner.forgetting import holders
     from stream_xml.snapshots import AdminQueue
     from stream_xml_consumers.files.journal import journal_ids
@@ -169,14 +176,16 @@ def _forget(arguments: argparse.Namespace) -> None:
     if store.live_learner():
         say("Asked the running learner. Waiting until it has erased them.")
         AdminQueue(store).ask("checkpoint")  # so that the receipt covers its newest documents
-        found = holders(store, set(ids))
+        found, in_archive = holders(store, set(ids)), _bar_from_archive(store, ids)
         AdminQueue(store).ask("forget", {"ids": ids})
     else:
         with changing(store) as transaction:
-            found = holders(store, set(ids))
+            found, in_archive = holders(store, set(ids)), _bar_from_archive(store, ids)
             _forget_in_stopped_store(transaction, ids)
     if left := found.keys() & holders(store, set(ids)).keys():
         raise StreamXmlError(f'"{min(left)[0]}" is still in the store. See the learner\'s log.')
+    if in_archive and (document := next(archived(store.bucket, in_archive), None)):
+        raise StreamXmlError(f'"{document.id}" is still in the archive. See the learner\'s log.')
     if posted := journal_ids(store).intersection(ids):
         raise StreamXmlError(
             f'"{min(posted)}" is still in the store, among posted events that are in no version yet. '
@@ -186,7 +195,7 @@ def _forget(arguments: argparse.Namespace) -> None:
     versions: dict[str, set[str]] = {identity: set() for identity in ids}
     for (identity, _), own in found.items():
         versions[identity].update(own)
-    erased = sum(map(bool, versions.values()))
+    erased = sum(bool(held) or identity in in_archive for identity, held in versions.items())
     print(
         printable(
             f"Erased {erased:,} of {len(ids):,} documents from {store.location} at {_time(time.time())}."
@@ -198,8 +207,20 @@ def _forget(arguments: argparse.Namespace) -> None:
             if held
             else "was in no version"
         )
+        if identity in in_archive:
+            fate = f"{fate}, and in the archive" if held else "was in the archive"
         print(printable(f"  {identity}: {fate}"))
     print(f"Checked afterwards: they are in none of the kept versions. The newest is {store.newest()}.")
+
+
+def _bar_from_archive(store: Store, ids: list[str]) -> set[str]:
+    """No late label will bring them back, from the archive or from a topic. Returns those that it holds."""
+    from stream_xml.archive.blocks import archived
+    from stream_xml.archive.forgotten import note_forgotten
+
+    if any(manifest and manifest.state.get("archive", {}).get("runs") for _, manifest in store.history()):
+        note_forgotten(store.bucket, ids)
+    return {str(document.id) for document in archived(store.bucket, set(ids))}
 
 
 def _forget_in_stopped_store(transaction: Transaction, ids: list[str]) -> None:

@@ -11,7 +11,7 @@ import argparse
 import shlex
 import time
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from stream_xml_consumers.cli.flags import add_cluster_argument
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, taken_in
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from stream_xml.learner.learner import Learner
     from stream_xml.settings import Settings
     from stream_xml.snapshots import Transaction
+    from stream_xml_consumers.files.archiving import Archiving
     from stream_xml_consumers.files.intake import Intake
 
 
@@ -73,6 +74,7 @@ def _train(arguments: argparse.Namespace, settings: Settings, transaction: Trans
     from stream_xml_consumers.core.ledger import Ledger
     from stream_xml_consumers.core.restoring import checkpoint_of
     from stream_xml_consumers.files.adapters import FileCheckpoints, FileInbox, FileOutbox
+    from stream_xml_consumers.files.archiving import archive_of_command
     from stream_xml_consumers.files.intake import NO_LABELS_HINT
 
     taxonomy, prior = side_information(arguments)
@@ -88,15 +90,11 @@ def _train(arguments: argparse.Namespace, settings: Settings, transaction: Trans
     seed = None if arguments.in_order else settings.seed
     earlier = (document.event for document in (learner.documents() if learner else ()))
     nodes = len(learner.model.taxonomy) if learner else None
-    with taken_in(
-        arguments.events,
-        arguments,
-        taxonomy,
-        seed,
-        "wanted" if learner else "needed",
-        earlier,
-        settings.layouts,
-    ) as intake:
+    need: Literal["needed", "wanted"] = "wanted" if learner else "needed"
+    with (
+        taken_in(arguments.events, arguments, taxonomy, seed, need, earlier, settings.layouts) as intake,
+        archive_of_command(transaction, ledger) as archive,
+    ):
         if learner is None:
             is_given, taxonomy = taxonomy is not None, taxonomy or intake.taxonomy()
             intake.check_prior(prior, taxonomy)
@@ -110,7 +108,8 @@ def _train(arguments: argparse.Namespace, settings: Settings, transaction: Trans
         has_withdrawn = bool(stored) and _tend_blanked_labels(learner, intake, arguments.withdraw_blank)
         learned_before, arrived_before = ledger.learned, learner.arrivals
         inbox = FileInbox(intake, ledger.position)
-        loop = LearnerLoop(learner, ledger, inbox, FileOutbox(intake.bad_rows), FileCheckpoints(transaction))
+        outbox, evicted_before = FileOutbox(intake.bad_rows), learner.evicted
+        loop = LearnerLoop(learner, ledger, inbox, outbox, FileCheckpoints(transaction), archive=archive)
         with progress("Learning") as update:
             while loop.step():
                 update(inbox.polled, inbox.polled / len(intake.spool))
@@ -130,6 +129,7 @@ def _train(arguments: argparse.Namespace, settings: Settings, transaction: Trans
     if nodes and (new := [f'"{model.taxonomy.label(node)}"' for node in range(nodes, len(model.taxonomy))]):
         say(f"New labels: {', '.join(new[:10])}{f', and {len(new) - 10:,} more' * (len(new) > 10)}.")
     say(f"Learned from {events:,} events. Saved version {model.version}, with {labels:,} labels.")
+    _report_evictions(learner, learner.evicted - evicted_before, archive)
     _report_held_answers(learner, arguments.model)
     if model.predictor.goes_by_names:
         say(f"No event had a label, so the model goes by the labels' names. {NO_LABELS_HINT}")
@@ -142,6 +142,18 @@ def _distill(learner: Learner, intake: Intake) -> None:
         with progress("Distilling", "documents") as update:
             update(learner.retained + count, None)
             learner.distill((entry[2] for batch in intake.spool.batches() for entry in batch), count)
+
+
+def _report_evictions(learner: Learner, evicted: int, archive: Archiving) -> None:
+    if evicted:
+        kept = f"{archive.archived:,} of them have" if archive.archived < evicted else "They have"
+        fate = f" {kept} an id and went to its archive, where later answers will find them."
+        say(
+            f"The model retains {learner.retained:,} documents, and {evicted:,} others made room for them."
+            + fate * bool(archive.archived)
+        )
+    if archive.has_expired:
+        say("warning: the archive is full, so later answers will not find its oldest documents.")
 
 
 def _report_held_answers(learner: Learner, store: str) -> None:

@@ -260,7 +260,10 @@ class LearnerConfig(Struct, frozen=True, kw_only=True):
     shed_replay_at: Annotated[int, _is("The backlog, in messages, at which replay stops.", ge=0)] = 100_000
     shed_unlabelled_at: Annotated[
         int, _is("The backlog at which unlabelled documents are no longer learned from.", ge=0)
-    ] = 1_000_000
+    ] = 200_000
+    archive_megabytes: Annotated[
+        int, _is("The most room for finding the documents of [late labels](late-labels.md).", ge=0, le=10**7)
+    ] = 4096
 
 
 class Rebuild(Struct, frozen=True, kw_only=True):

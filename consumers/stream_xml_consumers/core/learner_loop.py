@@ -17,6 +17,7 @@ from stream_xml.snapshots import FencedError
 from stream_xml_consumers.core.ledger import Ledger
 from stream_xml_consumers.core.ports import (
     AdminRequest,
+    Archives,
     Checkpoints,
     Clock,
     Inbox,
@@ -27,6 +28,8 @@ from stream_xml_consumers.core.ports import (
     Position,
 )
 from stream_xml_consumers.core.rebuilding import RebuildScheduler
+from stream_xml_consumers.core.recalling import Recall, without_documents
+from stream_xml_consumers.core.sampling import Sample
 from stream_xml_consumers.core.sharing import SharedModel
 from stream_xml_consumers.core.shedding import Shedding
 
@@ -45,6 +48,7 @@ class Policy(NamedTuple):
     request: Request | None = None
     checkpoint_seconds: float = math.inf
     shedding: Shedding = Shedding()
+    sample: Sample | None = None  # its inbox's. With it, unlabelled documents are shed by passing over them
 
 
 class StoppedClock:
@@ -84,6 +88,7 @@ class LearnerLoop:
         observer: Observer | None = None,
         rebuilding: RebuildScheduler | None = None,
         shared: SharedModel | None = None,
+        archive: Archives | None = None,
     ) -> None:
         self.learner = learner
         self.ledger = ledger
@@ -95,12 +100,14 @@ class LearnerLoop:
         self._observer = observer or Observer()
         self._rebuilding = rebuilding
         self._shared = shared or SharedModel()
+        self._recall = Recall(learner, archive, self._observer) if archive else None
         self._shed = Shed.NOTHING
+        self._lag: int | None = None
         self._changing: deque[tuple[AdminRequest, Iterator[None]]] = deque()  # the first is under way
         self._requests: list[AdminRequest] = []  # applied, and in no published snapshot yet
         self._changes = self._saved_changes = 0
         self._writing: _Write | None = None
-        self._ticked = self._typos_since = self._clock.now()
+        self._ticked = self._recalled = self._typos_since = self._clock.now()
         self._typos = 0  # that have been logged since then
         self._due = self._ticked + self._policy.checkpoint_seconds
 
@@ -123,8 +130,14 @@ class LearnerLoop:
             self._clock.sleep(0.02)  # a new table makes it relearn, which forgets what has been evicted
             self._ticked = self._clock.now()
             return True
+        if self._recall and not self._learn_recalled(self._recall):
+            return True
+        if sample := self._policy.sample:
+            sample.switch(self._shed == Shed.UNLABELLED, self.learner)
         poll = self._inbox.poll()
         if poll is None:
+            if self._recall and self._recall.is_busy:
+                return True
             self._reject(self.learner.expire(math.inf))
             self._report_quarantine(self.learner.review_quarantine())
             self._changes += 1  # even an empty file leaves a model
@@ -156,31 +169,67 @@ class LearnerLoop:
         return is_wanted and not self._writing and self._clock.now() >= self._due
 
     def _learn(self, poll: Poll) -> None:
-        learner: Learns = self.learner
-        ledger, now = self.ledger, self._clock.now()
+        ledger, recall, now = self.ledger, self._recall, self._clock.now()
         if poll.lag is not None:
             ledger.seconds += now - self._ticked
             self._shed_for(poll.backlog)
-        self._ticked = now
+        self._ticked, self._lag = now, poll.lag
+        sightings = recall.sightings(poll) if recall else []
+        outcome = self._process(poll, self._policy.request)
+        if recall:
+            recall.note(poll, sightings)
+        self._outbox.send(outcome.predictions, poll)
+        expired = self.learner.expire(ledger.seconds, recall.first_open if recall else math.inf)
+        self._reject([*poll.refused, *outcome.rejections, *expired])
+        ledger.read += len(poll.events) + len(poll.refused) + poll.unchanged + poll.passed_over
+        self._changes += len(poll.events) + poll.unchanged + poll.passed_over
+        self._count(poll, outcome)
+        if self._policy.request:
+            with self._shared:
+                self._observer.predicted(poll, outcome.predictions, self.learner.model)
+
+    def _learn_recalled(self, recall: Recall) -> bool:
+        """Joins late feedback to the documents that have come back. Returns whether more may be read."""
+        now = self._clock.now()
+        documents, self._recalled = recall.documents(now - self._recalled), now
+        if documents:
+            poll = Poll(documents, [None] * len(documents), lag=self._lag, unsampled=range(len(documents)))
+            outcome = without_documents(self._process(poll, None), len(documents))
+            self._reject(outcome.rejections)
+            self._changes += len(documents)
+            self._count(poll, outcome)
+        if not recall.is_full:
+            return True
+        if recall.is_searching:
+            self._clock.sleep(0.02)
+        self._store.check()
+        self._ticked = self._clock.now()
+        return False
+
+    def _process(self, poll: Poll, request: Request | None) -> Outcome:
+        learner: Learns = self.learner
+        shed = min(self._shed, Shed.REPLAY) if self._policy.sample else self._shed  # the sample is learned
         with self._shared:
             outcome = learner.process(
-                poll.events, poll.origins, request=self._policy.request, now=ledger.seconds, shed=self._shed
+                poll.events,
+                poll.origins,
+                request=request,
+                now=self.ledger.seconds,
+                shed=shed,
+                unsampled=poll.unsampled,
             )
         self._store.check()  # a learner that was frozen and replaced must send nothing
-        self._outbox.send(outcome.predictions, poll)
-        self._reject([*poll.refused, *outcome.rejections, *learner.expire(ledger.seconds)])
+        return outcome
+
+    def _count(self, poll: Poll, outcome: Outcome) -> None:
         self._report_quarantine(outcome)
         self._report_drift(outcome)
         self._report_typos(outcome)
-        ledger.read += len(poll.events) + len(poll.refused) + poll.unchanged
-        ledger.learned += outcome.learned
-        ledger.duplicates += outcome.duplicates + poll.unchanged
-        ledger.shed += outcome.shed
-        self._changes += len(poll.events) + poll.unchanged
+        self.ledger.learned += outcome.learned
+        self.ledger.duplicates += outcome.duplicates + poll.unchanged
+        self.ledger.shed += outcome.shed + poll.passed_over
         with self._shared:
             self._observer.learned(poll, outcome, self.learner, self._shed)
-            if self._policy.request:
-                self._observer.predicted(poll, outcome.predictions, self.learner.model)
 
     def _report_quarantine(self, outcome: Outcome) -> None:
         for run in outcome.quarantines:
@@ -272,7 +321,9 @@ class LearnerLoop:
         with self._shared:
             self.learner.calibrate()  # or the last labels of a quiet stream would support no target
         parts = self.learner.to_parts()  # it takes long and changes nothing, so requests go on meanwhile
-        version = self._store.publish(parts, self.ledger.to_part())
+        version = self._store.publish(
+            parts, self.ledger.to_part(), self._recall.seal() if self._recall else None
+        )
         self._writing = _Write(version, position, tuple(self._requests), self._changes, started)
         self._due = started + self._policy.checkpoint_seconds
         return self._writing
@@ -287,6 +338,8 @@ class LearnerLoop:
         self.learner.model.version = version = checkpoint.version.result()
         self._saved_changes = checkpoint.changes
         self._inbox.commit(checkpoint.position)  # for lag monitors only: recovery reads the snapshot
+        if self._recall:
+            self._recall.prune()
         for request in checkpoint.requests:
             request.confirm()
         del self._requests[: len(checkpoint.requests)]

@@ -1,10 +1,11 @@
 """The interfaces through which the core reads, writes and keeps time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol
 
 from stream_xml._arrays.parts import Part, Parts
+from stream_xml._arrays.types import Longs
 from stream_xml.drift.report import Drift
 from stream_xml.events.predictions import Prediction, Request
 from stream_xml.events.types import Event, Tombstone
@@ -20,9 +21,25 @@ from stream_xml.rebuild.result import Rebuilt
 # How far an inbox has read. Only the inbox knows what is in it; it is stored in the snapshot.
 Position = Part
 
+# By id: its document, why that cannot be had, or None if nothing is known of it.
+Found = Mapping[str, Event | str | None]
+
+
+class Place(Protocol):
+    partition: int
+    offset: int
+
+
+class Sightings(NamedTuple):
+    """Where in a topic some documents are, oldest first."""
+
+    hashes: Longs  # of their ids
+    partitions: Longs
+    offsets: Longs
+
 
 class Poll(NamedTuple):
-    """What one poll read. Every message or row is in `events`, in `refused`, or counted in `unchanged`."""
+    """What one poll read. Each message or row is in `events`, `refused` or `passed`, or is `unchanged`."""
 
     events: Sequence[Event | Tombstone] = ()
     origins: Sequence[Any] = ()  # by event: where it came from, for its rejection. May be lazy
@@ -32,6 +49,14 @@ class Poll(NamedTuple):
     traces: Mapping[int, Any] = {}  # by event: what its prediction must carry on
     unchanged: int = 0  # updates that say nothing new of their documents. They count as duplicates
     backlog: int = 0  # the part of `lag` that is known to be messages, by which work is shed
+    topic: tuple[str, str] = ("", "")  # its name and its id
+    places: Sequence[Place] = ()  # by event, if they are from a topic
+    passed: Sightings | None = None  # unlabelled documents that the sample leaves out. They count as shed
+    unsampled: Collection[int] = ()  # the events that were taken, though the sample did not draw them
+
+    @property
+    def passed_over(self) -> int:
+        return len(self.passed.hashes) if self.passed else 0
 
     def slice(self, start: int, end: int) -> "Poll":
         """Those events, as if they had been polled alone. What is no event goes with the first slice."""
@@ -43,6 +68,9 @@ class Poll(NamedTuple):
             sent_at=self.sent_at[start:end],
             traces={place - start: self.traces[place] for place in places if place in self.traces},
             unchanged=0 if start else self.unchanged,
+            places=self.places[start:end],
+            passed=None if start else self.passed,
+            unsampled={place - start for place in places if place in self.unsampled},
         )
 
 
@@ -105,13 +133,14 @@ class Learns(Protocol):
         request: Request | None,
         now: float,
         shed: Shed,
+        unsampled: Container[int],
     ) -> Outcome: ...
 
     def review_quarantine(self) -> Outcome: ...
 
     def calibrate(self) -> None: ...
 
-    def expire(self, now: float) -> list[Rejection]: ...
+    def expire(self, now: float, before: float) -> list[Rejection]: ...
 
     def to_parts(self) -> Parts: ...
 
@@ -130,14 +159,36 @@ class AdminRequest(NamedTuple):
 class Checkpoints(Protocol):
     """Where a learner keeps its snapshots."""
 
-    def publish(self, parts: Parts, state: Part) -> Future[str]:
-        """Starts to write a snapshot. The result is its version."""
+    def publish(self, parts: Parts, state: Part, archive: Future[Part] | None = None) -> Future[str]:
+        """Starts to write a snapshot, once its `archive` is written. The result is its version."""
 
     def requests(self) -> Sequence[AdminRequest]:
         """Those that are new since the last call."""
 
     def check(self) -> None:
         """Raises once a newer learner has taken the store."""
+
+
+class Archives(Protocol):
+    """Where a learner finds the documents that it no longer retains. Calls take effect in their order."""
+
+    reads_topics: bool
+    from_topics: tuple[int, int]  # as the last `seal` before this process was told
+    size: int  # in bytes
+
+    def add_offsets(self, topic: str, topic_id: str, sightings: Sightings) -> None: ...
+
+    def add_documents(self, documents: Sequence[Event]) -> None:
+        """Those that no topic holds."""
+
+    def search(self, ids: Sequence[str]) -> Future[Found]:
+        """The newest document of each. It may leave some out, and fails while it cannot tell."""
+
+    def seal(self, from_topics: tuple[int, int]) -> Future[Part]:
+        """Makes all that it has been given durable. The result belongs in the next snapshot."""
+
+    def prune(self) -> None:
+        """A snapshot has been published, so some files may no longer be needed."""
 
 
 class Rebuilder(Protocol):
@@ -175,6 +226,9 @@ class Observer:
         """After each poll of a process that publishes predictions, an empty one too."""
 
     def rejected(self, rejections: Sequence[Rejection]) -> None: ...
+
+    def recalled(self, documents: int, sought: int, archive_bytes: int) -> None:
+        """Before each poll: the documents that came back, and the feedback that is searched for."""
 
     def checkpointed(self, version: str, seconds: float) -> None: ...
 

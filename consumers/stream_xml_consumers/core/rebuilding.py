@@ -82,9 +82,9 @@ class RebuildScheduler:
         history = learner.history
         if history.is_wanted:
             return True
-        if is_behind or now < self._rested:
-            return False
         is_stale = now - self._started >= self._schedule.after_seconds and read != self._read
+        if now < self._rested or (is_behind and not is_stale):  # on a busy topic it is always behind
+            return False
         return (
             self._is_unfinished
             or is_stale

@@ -10,6 +10,7 @@ from stream_xml.drift.report import Drift
 from stream_xml.events.predictions import Prediction
 from stream_xml.learner.outcome import Rejection
 from stream_xml.snapshots import Writer
+from stream_xml_consumers.core.ledger import with_archive
 from stream_xml_consumers.core.ports import AdminRequest, Poll, Position
 from stream_xml_consumers.files.bad_rows import BadRows
 from stream_xml_consumers.files.intake import Intake
@@ -82,9 +83,9 @@ class FileCheckpoints:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
 
-    def publish(self, parts: Parts, state: Part) -> Future[str]:
+    def publish(self, parts: Parts, state: Part, archive: Future[Part] | None = None) -> Future[str]:
         version: Future[str] = Future()
-        version.set_result(self._writer.publish(parts, state).version)
+        version.set_result(self._writer.publish(parts, with_archive(state, archive)).version)
         return version
 
     def requests(self) -> Sequence[AdminRequest]:

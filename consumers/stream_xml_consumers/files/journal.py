@@ -21,6 +21,7 @@ from stream_xml_consumers.core.learner_loop import LearnerLoop
 from stream_xml_consumers.core.ports import Poll, Position, Post
 from stream_xml_consumers.core.restoring import checkpoint_of
 from stream_xml_consumers.files.adapters import FileCheckpoints
+from stream_xml_consumers.files.archiving import archive_of_command
 
 log = logging.getLogger(__name__)
 
@@ -155,11 +156,11 @@ def learn_journal(writer: Writer) -> None:
     if not (has_journal(store := writer.store) and (checkpoint := store.restore(checkpoint_of))):
         return
     learner, ledger, manifest = checkpoint
-    with closing(Journal(store, ledger.position)) as journal:
+    with closing(Journal(store, ledger.position)) as journal, archive_of_command(writer, ledger) as archive:
         journal.open(writer.check)
         if unread := journal.unread:
             log.warning("Learning the events posted after version %s: %s.", manifest.version, f"{unread:,}")
-        loop = LearnerLoop(learner, ledger, journal, LogOutbox(), FileCheckpoints(writer))
+        loop = LearnerLoop(learner, ledger, journal, LogOutbox(), FileCheckpoints(writer), archive=archive)
         while journal.unread:
             loop.step()
         loop.finish()

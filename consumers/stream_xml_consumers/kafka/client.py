@@ -1,10 +1,14 @@
 """What the service needs of a Kafka client. librdkafka and kafka-python each provide it."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from msgspec import Struct
 
+from stream_xml._arrays.types import Longs
 from stream_xml.errors import StreamXmlError
 from stream_xml_consumers.config.schema import Kafka
 
@@ -36,6 +40,53 @@ class Message(Struct, gc=False):
     @property
     def place(self) -> str:
         return f"{self.topic}:{self.partition}:{self.offset}"
+
+
+class Messages(Sequence[Message]):
+    """What one poll brought, by row or by column. A client's own kind makes only the rows that are used."""
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        self._rows = rows
+
+    @staticmethod
+    def of(messages: Sequence[Message]) -> "Messages":
+        return messages if isinstance(messages, Messages) else Messages(messages)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._rows[index]
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self._rows)
+
+    @cached_property
+    def partitions(self) -> Longs:
+        return np.fromiter(self._column("partition"), np.int64, len(self))
+
+    @cached_property
+    def offsets(self) -> Longs:
+        return np.fromiter(self._column("offset"), np.int64, len(self))
+
+    def keys(self) -> list[bytes | None]:
+        return [*self._column("key")]
+
+    def values(self) -> list[bytes | None]:
+        return [*self._column("value")]
+
+    def last_offsets(self) -> dict[int, int]:
+        """By partition, where they are of one topic."""
+        last = np.full(self.partitions.max(initial=0) + 1, -1)
+        np.maximum.at(last, self.partitions, self.offsets)
+        return {number: offset for number, offset in enumerate(last.tolist()) if offset >= 0}
+
+    def at(self, partition: int, offset: int) -> Message | None:
+        rows = np.flatnonzero((self.offsets == offset) & (self.partitions == partition))
+        return self[rows[0]] if len(rows) else None
+
+    def _column(self, name: str) -> Iterator[Any]:
+        return map(attrgetter(name), self._rows)
 
 
 class Topic(NamedTuple):
@@ -75,10 +126,13 @@ class Consumer(Protocol):
 
     def assign(self, offsets: Offsets) -> None: ...
 
+    def seek(self, offsets: Offsets) -> None:
+        """In some of the partitions that it has been assigned. The others go on."""
+
     def subscribe(self, topics: Sequence[str]) -> None:
         """Join the group. A partition with no committed offset starts at its earliest."""
 
-    def poll(self, limit: int, timeout: float) -> list[Message]:
+    def poll(self, limit: int, timeout: float) -> Sequence[Message]:
         """Returns as soon as there is a message.
 
         Raises OffsetLost, BrokerError for a problem that may pass, or StreamXmlError for one that cannot.
@@ -143,8 +197,11 @@ class Client(Protocol):
     def check_group(self, group: str) -> None:
         """Raise BrokerError if the broker says that we may not use it."""
 
-    def consumer(self, group: str | None, *, skip_gaps: bool = False) -> Consumer:
-        """One with no group can only be assigned partitions, and needs no permission for a group."""
+    def consumer(self, group: str | None, *, skip_gaps: bool = False, seeks: bool = False) -> Consumer:
+        """One with no group can only be assigned partitions, and needs no permission for a group.
+
+        One that `seeks` often fetches little ahead.
+        """
 
     def producer(self) -> Producer: ...
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stream_xml._arrays.parts import Part
 from stream_xml.errors import StreamXmlError
-from stream_xml_consumers.kafka.client import Consumer, Message, Offsets, Topic
+from stream_xml_consumers.kafka.client import Consumer, Message, Messages, Offsets, Topic
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +27,13 @@ class Cursor:
         self.name = name
         self.consumer = consumer
         self.reached = 0  # the time of the last message read, in milliseconds
-        self._id: str = stored["id"] if stored else ""
+        self.id: str = stored["id"] if stored else ""
         self._offsets: list[int] = list(stored["offsets"]) if stored else []  # by partition: the next to read
         self._accept_gaps = accept_gaps
         self.unread: Sequence[Message] = ()  # polled and put back
 
     def to_part(self) -> Part:
-        return {"id": self._id, "offsets": list(self._offsets)}
+        return {"id": self.id, "offsets": list(self._offsets)}
 
     @property
     def progress(self) -> int:
@@ -52,7 +52,7 @@ class Cursor:
                 f'Topic "{self.name}" was made anew since the model read it up to offsets {self._offsets}.'
             )
             self._offsets = []
-        self._id = topic.id or self._id
+        self.id = topic.id or self.id
         self._offsets += [topic.first[number] for number in range(len(self._offsets), len(topic.end))]
         for number, offset in enumerate(self._offsets):
             first, end, where = topic.first[number], topic.end[number], f'partition {number} of "{self.name}"'
@@ -70,10 +70,10 @@ class Cursor:
 
     def read(self, limit: int, timeout: float) -> Sequence[Message]:
         messages, self.unread = self.unread or self.consumer.poll(limit, timeout), ()
-        offsets = self._offsets
-        for message in messages:
-            offsets[message.partition] = message.offset + 1
         if messages:
+            messages = Messages.of(messages)
+            for number, offset in messages.last_offsets().items():
+                self._offsets[number] = offset + 1
             self.reached = messages[-1].milliseconds
         return messages
 
@@ -91,7 +91,7 @@ class Cursor:
             self._offsets[number] = max(self._offsets[number], offset)
 
     def _is_recreated(self, topic: Topic) -> bool:
-        return bool(self._id and topic.id and self._id != topic.id)
+        return bool(self.id and topic.id and self.id != topic.id)
 
     def _accept(self, gap: str) -> None:
         if not self._accept_gaps:

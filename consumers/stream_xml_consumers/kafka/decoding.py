@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,8 @@ from stream_xml_consumers.kafka.placeholders import may_have_placeholder, unavai
 
 if TYPE_CHECKING:
     from stream_xml_consumers.kafka.registry.schemas import Schemas
+
+Decoded = Event | Tombstone | EventError | None
 
 
 class MessageReader:
@@ -45,29 +47,51 @@ class MessageReader:
             return True
         return self._schemas.are_fetched(messages, keys=self._has_typed_keys)
 
+    @property
+    def reads_keys(self) -> bool:
+        return self._config.id_from_key
+
+    def reads_as_written(self, topic: str) -> bool:
+        """Whether a JSON object there has an event's own fields."""
+        return not (self._schemas or (self._has_mapping and self._is_mapped(topic)))
+
+    def takes_plain_keys(self, topic: str) -> bool:
+        """Whether a key of printable text is the id as it stands."""
+        return self._config.key_format != "integer" and not (
+            self._config.key_field and self._is_mapped(topic)
+        )
+
     def read(self, messages: Sequence[Message], lag: int | None) -> Poll:
+        return self.poll_of(zip(messages, map(self.decoded, messages), strict=True), lag)
+
+    def decoded(self, message: Message) -> Decoded:
+        try:
+            return self.event(message)
+        except EventError as error:
+            return self._explained(error, message)
+
+    def poll_of(self, messages: Iterable[tuple[Message, Decoded]], lag: int | None) -> Poll:
         events: list[Event | Tombstone] = []
         kept: list[Message] = []
         refused: list[Rejection] = []
         traces: dict[int, Headers] = {}
-        for message in messages:
-            try:
-                event = self.event(message)
-            except EventError as error:
-                refused.append(Rejection(origin_of(message), self._explained(error, message)))
-                continue
-            if event is not None:
+        unchanged = 0
+        for message, event in messages:
+            if event is None:
+                unchanged += 1
+            elif isinstance(event, EventError):
+                refused.append(Rejection(origin_of(message), event))
+            else:
                 if message.headers and (trace := trace_of(message.headers)):
                     traces[len(kept)] = trace
                 events.append(event)
                 kept.append(message)
         sent_at = [each.milliseconds / 1000 for each in kept]
-        unchanged = len(messages) - len(kept) - len(refused)
-        return Poll(events, Origins(kept), refused, lag, sent_at, traces, unchanged)
+        return Poll(events, Origins(kept), refused, lag, sent_at, traces, unchanged, places=kept)
 
     def event(self, message: Message) -> Event | Tombstone | None:
         """None for an update that has a placeholder for its content, and no evidence."""
-        if self._has_mapping and self._is_mapped(message):
+        if self._has_mapping and self._is_mapped(message.topic):
             event = self._mapped(message)
         elif message.value is None:
             return self._tombstone(message, None)
@@ -123,8 +147,8 @@ class MessageReader:
                 return None
             raise
 
-    def _is_mapped(self, message: Message) -> bool:
-        return not self._config.mapped_topics or message.topic in self._config.mapped_topics
+    def _is_mapped(self, topic: str) -> bool:
+        return not self._config.mapped_topics or topic in self._config.mapped_topics
 
     def _typed_key(self, message: Message) -> Any:
         return self._schemas.key(message) if self._schemas and self._has_typed_keys else None
@@ -142,7 +166,7 @@ class MessageReader:
 
     def _key_reader(self, message: Message) -> KeyReader:
         if message.topic not in self._keys:
-            self._keys[message.topic] = KeyReader(self._config, is_mapped=self._is_mapped(message))
+            self._keys[message.topic] = KeyReader(self._config, is_mapped=self._is_mapped(message.topic))
         return self._keys[message.topic]
 
     def _tombstone(self, message: Message, mapped_id: Any) -> Tombstone:

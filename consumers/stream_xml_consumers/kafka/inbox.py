@@ -8,10 +8,12 @@ from collections.abc import Mapping, Sequence
 from stream_xml_consumers.config.schema import Config
 from stream_xml_consumers.core.health import Health
 from stream_xml_consumers.core.ports import Poll, Position
+from stream_xml_consumers.core.sampling import Sample
 from stream_xml_consumers.kafka.client import (
     BrokerError,
     Client,
     Message,
+    Messages,
     OffsetLost,
     Offsets,
     RegistryError,
@@ -19,11 +21,13 @@ from stream_xml_consumers.kafka.client import (
 )
 from stream_xml_consumers.kafka.cursor import Cursor, Gap, offsets_of
 from stream_xml_consumers.kafka.decoding import MessageReader
+from stream_xml_consumers.kafka.skimming import skim
 from stream_xml_consumers.kafka.topic_watch import TopicWatch
 
 log = logging.getLogger(__name__)
 
 BATCH_MESSAGES = 1000
+SKIM_MESSAGES = 20_000  # so that a batch is worth its cost, when few of them are taken
 WAIT_SECONDS = 0.1
 TURN_SECONDS = 0.005  # the wait for each of several topics
 JOIN_SECONDS = 30.0  # a predictor that is out of its group for longer than a rebalance takes is not ready
@@ -96,7 +100,9 @@ class LearnerInbox:
         reader: MessageReader,
         health: Health,
         start: Position,
+        sample: Sample | None = None,
     ) -> None:
+        self._sample = sample or Sample()
         group = config.group
         self._cursors = [
             Cursor(name, start.get(name), client.consumer(group), accept_gaps=config.kafka.accept_gaps)
@@ -137,11 +143,11 @@ class LearnerInbox:
                     cursor.put_back(messages)
             return Poll(lag=None)
         if not topics:
-            return self._reader.read(messages, None)
+            return self._poll_of(messages, None)
         lag = sum(cursor.lag(topics[cursor.name]) for cursor in self._cursors)
         passed = sum(cursor.progress for cursor in self._cursors) - before
         backlog = self._backlog.estimate(lag, len(messages), passed)
-        return self._reader.read(messages, lag)._replace(backlog=backlog)
+        return self._poll_of(messages, lag)._replace(backlog=backlog)
 
     def position(self) -> Position:
         for cursor in self._cursors:
@@ -158,6 +164,16 @@ class LearnerInbox:
         for cursor in self._cursors:
             cursor.consumer.close()
 
+    def _poll_of(self, messages: Sequence[Message], lag: int | None) -> Poll:
+        if not messages:
+            return Poll(lag=lag)
+        if self._sample.is_on:
+            poll = skim(self._reader, Messages.of(messages), self._sample, lag)
+        else:
+            poll = self._reader.read(messages, lag)
+        name = messages[0].topic
+        return poll._replace(topic=next((name, each.id) for each in self._cursors if each.name == name))
+
     def _read(self, topics: dict[str, Topic] | None) -> Sequence[Message]:
         """Reads from the topic that is furthest back in time.
 
@@ -171,7 +187,7 @@ class LearnerInbox:
             is_behind = cursor in behind
             wait = WAIT_SECONDS if is_behind or len(self._cursors) == 1 else TURN_SECONDS
             try:
-                if messages := cursor.read(BATCH_MESSAGES, wait):
+                if messages := cursor.read(SKIM_MESSAGES if self._sample.is_on else BATCH_MESSAGES, wait):
                     return messages
             except OffsetLost as lost:  # placing it names the gap, unless the partition has grown over it
                 log.warning("%s no longer has the offset that was to be read next.", lost)

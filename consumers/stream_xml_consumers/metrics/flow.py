@@ -35,17 +35,27 @@ class LearnerFlow(Observer):
         self._level = registry.gauge(
             "shedding_level", "0: nothing is shed. 1: replay. 2: unlabelled learning too."
         )
+        self._recalled = registry.counter("recalled_documents_total", "Those brought back for late feedback.")
+        self._sought = registry.gauge(
+            "sought_feedback", "Waiting feedback whose document is being searched for."
+        )
+        self._archive = registry.gauge("archive_size_bytes", "The archive, as of the last snapshot.")
         self._decoder = decoder
         self._unknown_seen = 0
 
     def learned(self, poll: Poll, outcome: Outcome, learner: Learner, shed: Shed) -> None:
         self._learned.inc(outcome.learned)
         self._duplicates.inc(outcome.duplicates + poll.unchanged)
-        self._shed.inc(outcome.shed)
+        self._shed.inc(outcome.shed + poll.passed_over)
         self._unknown.inc(self._decoder.unknown_fields - self._unknown_seen)
         self._unknown_seen = self._decoder.unknown_fields
         self._lag.set(math.nan if poll.lag is None else poll.lag)
         self._level.set(shed)
+
+    def recalled(self, documents: int, sought: int, archive_bytes: int) -> None:
+        self._recalled.inc(documents)
+        self._sought.set(sought)
+        self._archive.set(archive_bytes)
 
     def rejected(self, rejections: Sequence[Rejection]) -> None:
         self._dead.inc(len(rejections))

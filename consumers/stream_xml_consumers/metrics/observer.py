@@ -74,6 +74,10 @@ class Metrics(Observer):
         for group in self._groups:
             group.rejected(rejections)
 
+    def recalled(self, documents: int, sought: int, archive_bytes: int) -> None:
+        for group in self._groups:
+            group.recalled(documents, sought, archive_bytes)
+
     def checkpointed(self, version: str, seconds: float) -> None:
         for group in self._groups:
             group.checkpointed(version, seconds)

@@ -11,6 +11,7 @@ from stream_xml_consumers.core.ledger import Ledger
 from stream_xml_consumers.core.ports import Inbox, Observer, Outbox
 from stream_xml_consumers.core.rebuilding import RebuildScheduler, Schedule
 from stream_xml_consumers.core.sharing import SharedModel
+from stream_xml_consumers.files.archiving import Fetch, archive_of_service
 from stream_xml_consumers.service.publishing import Publisher
 from stream_xml_consumers.workers.process import ProcessRebuilder
 
@@ -35,16 +36,18 @@ def learner_loop(
     observer: Observer,
     shared: SharedModel,
     stack: ExitStack,
+    fetch: Fetch | None = None,
 ) -> tuple[LearnerLoop, Publisher]:
     """`stack` closes the writer, and stops a rebuild."""
     publisher = Publisher(writer.store, writer, config.learner.forget_seconds)
     stack.callback(publisher.close, 3.0)
+    archive = archive_of_service(writer, start[1], config.learner.archive_megabytes, fetch, stack)
     rebuild, clock = config.rebuild, SystemClock()
     rebuilder = ProcessRebuilder(rebuild.threads, rebuild.megabytes, rebuild.cluster)
     stack.callback(rebuilder.cancel)
     schedule = Schedule(rebuild.after_labels, rebuild.after_seconds, rebuild.timeout_seconds)
     rebuilding = RebuildScheduler(rebuilder, schedule, clock, observer)
-    loop = LearnerLoop(*start, outbox, publisher, policy, clock, observer, rebuilding, shared)
+    loop = LearnerLoop(*start, outbox, publisher, policy, clock, observer, rebuilding, shared, archive)
     if writer.store.skipped or not writer.is_claimed:  # to replace a damaged version, or to fail and so alert
         loop.checkpoint_within(0)
     shared.current = lambda: loop.learner.model

@@ -17,6 +17,7 @@ from stream_xml.documents.traces import TRACES
 from stream_xml.errors import SnapshotError, StreamXmlError, UsageError
 from stream_xml.learner.learner import Learner
 from stream_xml.snapshots import AdminQueue, FencedError, Store, StoreError, Writer
+from stream_xml_consumers.core.ledger import with_archive
 from stream_xml_consumers.core.ports import AdminRequest
 from stream_xml_consumers.core.restoring import checkpoint_of
 from stream_xml_consumers.service.admin import carry_out
@@ -52,10 +53,12 @@ class Publisher:
         self._thread = threading.Thread(target=self._work, name="store", daemon=True)
         self._thread.start()
 
-    def publish(self, parts: Parts, state: Part) -> Future[str]:
+    def publish(self, parts: Parts, state: Part, archive: Future[Part] | None = None) -> Future[str]:
         version: Future[str] = Future()
         rollback_of = next(reversed(self._rollbacks.values()), None)
-        self._jobs.put(partial(self._write, parts, state, rollback_of, version))
+        self._jobs.put(
+            partial(self._write, parts, partial(with_archive, state, archive), rollback_of, version)
+        )
         return version
 
     def requests(self) -> Sequence[AdminRequest]:
@@ -105,9 +108,11 @@ class Publisher:
             except queue.Empty:
                 job = self._look
 
-    def _write(self, parts: Parts, state: Part, rollback_of: int | None, version: Future[str]) -> None:
+    def _write(
+        self, parts: Parts, state: Callable[[], Part], rollback_of: int | None, version: Future[str]
+    ) -> None:
         try:
-            manifest = self._writer.publish(parts, state, rollback_of)
+            manifest = self._writer.publish(parts, state(), rollback_of)
             self.size = manifest.size
             self._eraser.may_have_work |= TRACES in parts
             version.set_result(manifest.version)

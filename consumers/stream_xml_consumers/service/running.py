@@ -16,10 +16,12 @@ from stream_xml_consumers.core.health import Health
 from stream_xml_consumers.core.learner_loop import LearnerLoop, Policy
 from stream_xml_consumers.core.ports import Position
 from stream_xml_consumers.core.predictor_loop import PredictorLoop
+from stream_xml_consumers.core.sampling import Sample
 from stream_xml_consumers.core.sharing import SharedModel
 from stream_xml_consumers.core.shedding import Shedding
 from stream_xml_consumers.kafka.client import BrokerError, Client, Producer, RegistryError, open_client
 from stream_xml_consumers.kafka.decoding import MessageReader
+from stream_xml_consumers.kafka.fetching import Fetcher
 from stream_xml_consumers.kafka.inbox import REGISTRY, GroupInbox, LearnerInbox
 from stream_xml_consumers.kafka.outbox import KafkaOutbox
 from stream_xml_consumers.kafka.posting import TopicPosts
@@ -153,7 +155,8 @@ class Service:
         stack: ExitStack,
     ) -> LearnerLoop | None:
         config = self._config
-        open_inbox = partial(self._open_inbox, client, watch)
+        sample = Sample() if config.role == "learner" else None  # `all` must predict every document
+        open_inbox = partial(self._open_inbox, client, watch, sample)
         await_commands = partial(self._await_commands, store)
         own = config.learner
         taken = take_over(store, retention(own), setup, open_inbox, await_commands, stack)
@@ -163,8 +166,13 @@ class Service:
             config.predictions.request if config.role == "all" else None,
             own.checkpoint_seconds,
             Shedding(own.shed_replay_at, own.shed_unlabelled_at),
+            sample,
         )
-        loop, publisher = learner_loop(config, *taken, outbox, policy, self._metrics, self._shared, stack)
+        reader = MessageReader(config.events, open_schemas(config.registry))
+        fetch = stack.enter_context(closing(Fetcher(config.topics.events, client, watch, reader)))
+        loop, publisher = learner_loop(
+            config, *taken, outbox, policy, self._metrics, self._shared, stack, fetch
+        )
         self._metrics.show_size(lambda: publisher.size)
         if config.role == "learner":  # predictors are not ready until there is a snapshot
             loop.checkpoint_within(FIRST_SNAPSHOT_SECONDS)
@@ -182,9 +190,11 @@ class Service:
 
         return bool(self._retry(is_free))
 
-    def _open_inbox(self, client: Client, watch: TopicWatch, position: Position) -> LearnerInbox | None:
+    def _open_inbox(
+        self, client: Client, watch: TopicWatch, sample: Sample | None, position: Position
+    ) -> LearnerInbox | None:
         inbox = self._retry(
-            lambda: LearnerInbox(self._config, client, watch, self._reader, self.health, position)
+            lambda: LearnerInbox(self._config, client, watch, self._reader, self.health, position, sample)
         )
         if inbox is None:
             return None

@@ -11,6 +11,7 @@ from stream_xml.events.predictions import Prediction
 from stream_xml.events.types import Tombstone
 from stream_xml.learner.outcome import Outcome, Rejection, Shed
 from stream_xml.snapshots import StoreError
+from stream_xml_consumers.core.ledger import with_archive
 from stream_xml_consumers.core.ports import Learns
 from stream_xml_consumers.kafka.client import Message, Refused, Topic
 
@@ -77,10 +78,10 @@ class World:
         self._time += seconds
 
     # The store
-    def publish(self, parts, state):
+    def publish(self, parts, state, archive=None):
         self.tick()
         assert self._writing is None, "Two snapshots are being written at once."
-        self._writing = Future(), parts, state
+        self._writing = Future(), parts, state, archive
         return self._writing[0]
 
     def requests(self):
@@ -88,7 +89,14 @@ class World:
         return ()
 
     def _finish_writing(self):
-        (version, parts, state), self._writing = self._writing, None
+        version, parts, state, archive = self._writing
+        if archive and not archive.done():
+            return
+        self._writing = None
+        if archive and archive.exception():
+            version.set_exception(archive.exception())
+            return
+        state = with_archive(state, archive)
         fails = self.happens(10)
         if not fails or self.chance.random() < 0.3:  # only the answer may be lost
             self.snapshots.append((parts, state))
@@ -106,7 +114,7 @@ class World:
         }
         return {name: Topic(name, dict.fromkeys(end, 0), end, None) for name, end in ends.items()}
 
-    def consumer(self, group, skip_gaps=False):
+    def consumer(self, group, skip_gaps=False, seeks=False):
         return _Consumer(self)
 
     def send(self, topic, key, value, headers):
@@ -138,6 +146,9 @@ class _Consumer:
 
     def assign(self, offsets):
         self._next = dict(offsets)
+
+    def seek(self, offsets):
+        self._next |= offsets
 
     def subscribe(self, topics):
         self._next = {where: self._world.committed.get(where, 0) for where in self._world.logs}
@@ -174,7 +185,7 @@ class Tally(Learns):
     def to_parts(self):
         return {"tally": copy.deepcopy((self.settled, self._known, self._waiting))}
 
-    def process(self, events, origins, *, request, now, shed):
+    def process(self, events, origins, *, request, now, shed, unsampled):
         predictions, before, skipped = [], len(self.settled), 0
         for event, origin in zip(events, origins, strict=True):
             is_document = not isinstance(event, Tombstone) and event.has_content
@@ -193,7 +204,7 @@ class Tally(Learns):
     def review_quarantine(self):
         return Outcome([], [], 0, 0, 0, None)
 
-    def expire(self, now):
+    def expire(self, now, before=None):
         late = [each for each in self._waiting if each[2] < now - 5]
         self._waiting = [each for each in self._waiting if each not in late]
         return [

@@ -52,7 +52,7 @@ class Ports:
     def flush(self, timeout):
         return self.flushes
 
-    def publish(self, parts, state):
+    def publish(self, parts, state, archive):
         self.writes.append(Future())
         return self.writes[-1]
 

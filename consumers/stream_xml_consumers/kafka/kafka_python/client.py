@@ -49,6 +49,7 @@ _DEFAULTS = {
     "delivery_timeout_ms": 2**31 - 1,
     "max_block_ms": _REQUEST_MS,
 }
+_SEEKING = {"fetch_max_wait_ms": 10, "max_partition_fetch_bytes": 2**16}
 
 
 class _LastFailure(logging.Handler):
@@ -151,9 +152,12 @@ class KafkaPython:
         if is_denied:
             raise denied(f'group "{group}"')
 
-    def consumer(self, group: str | None, *, skip_gaps: bool = False) -> Consumer:
+    def consumer(self, group: str | None, *, skip_gaps: bool = False, seeks: bool = False) -> Consumer:
         fixed = {**_CONSUMER, "group_id": group, "auto_offset_reset": "earliest" if skip_gaps else "none"}
-        return Consumer(self._make(KafkaConsumer, fixed), group)
+        seeking = {
+            name: own for name, own in _SEEKING.items() if seeks and name not in self._config.properties
+        }
+        return Consumer(self._make(KafkaConsumer, seeking | fixed), group)
 
     def producer(self) -> Producer:
         return Producer(self._make(KafkaProducer, _PRODUCER))

@@ -29,9 +29,12 @@ class Consumer:
 
     def assign(self, offsets: Offsets) -> None:
         self._consumer.assign([TopicPartition(*partition) for partition in offsets])
+        self.seek(offsets)
+        self._failure = None
+
+    def seek(self, offsets: Offsets) -> None:
         for partition, offset in offsets.items():
             self._consumer.seek(TopicPartition(*partition), offset)
-        self._failure = None
 
     def subscribe(self, topics: Sequence[str]) -> None:
         self._consumer.subscribe(list(topics), listener=self._membership)

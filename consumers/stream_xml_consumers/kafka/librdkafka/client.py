@@ -42,6 +42,13 @@ _CONSUMER_DEFAULTS = {
     "session.timeout.ms": 10_000,
     "topic.metadata.refresh.interval.ms": 10_000,
 }
+_SEEKING_DEFAULTS = {
+    **_CONSUMER_DEFAULTS,
+    "fetch.queue.backoff.ms": 1,
+    "fetch.wait.max.ms": 10,  # a wait at the end of one partition holds up a seek in another
+    "max.partition.fetch.bytes": 2**16,
+    "queued.min.messages": 1,
+}
 _PRODUCER_DEFAULTS = {
     "partitioner": "murmur2_random",
     "message.timeout.ms": 0,
@@ -94,13 +101,15 @@ class Librdkafka:
         if is_denied:
             raise denied(f'group "{group}"')
 
-    def consumer(self, group: str | None, *, skip_gaps: bool = False) -> Consumer:
+    def consumer(self, group: str | None, *, skip_gaps: bool = False, seeks: bool = False) -> Consumer:
         fixed = {
             **_CONSUMER,
             "group.id": group or "stream-xml",  # it insists on a name, and never joins under this one
             "auto.offset.reset": "earliest" if skip_gaps else "error",
         }
-        return Consumer(self._make(rd.Consumer, _CONSUMER_DEFAULTS, fixed), group)
+        return Consumer(
+            self._make(rd.Consumer, _SEEKING_DEFAULTS if seeks else _CONSUMER_DEFAULTS, fixed), group
+        )
 
     def producer(self) -> Producer:
         return Producer(lambda more: self._make(rd.Producer, _PRODUCER_DEFAULTS, _PRODUCER | more))

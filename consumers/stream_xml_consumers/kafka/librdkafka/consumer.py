@@ -1,8 +1,9 @@
 """Reading with librdkafka."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from operator import methodcaller
 from typing import Any
 
@@ -13,6 +14,7 @@ from stream_xml_consumers.kafka.client import (
     REQUEST_SECONDS,
     BrokerError,
     Message,
+    Messages,
     OffsetLost,
     Offsets,
     Partition,
@@ -45,6 +47,21 @@ _TRANSIENT = {
 }
 
 
+class _Polled(Messages):
+    def __getitem__(self, index: Any) -> Any:
+        return self._all[index] if isinstance(index, slice) else _converted([self._rows[index]])[0]
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self._all)
+
+    @cached_property
+    def _all(self) -> list[Message]:
+        return _converted(self._rows)
+
+    def _column(self, name: str) -> Iterator[Any]:
+        return map(getattr(rd.Message, name), self._rows)
+
+
 class Consumer:
     def __init__(self, consumer: rd.Consumer, group: str | None) -> None:
         self._consumer = consumer
@@ -59,13 +76,20 @@ class Consumer:
         self._consumer.assign(_with_offsets(offsets))
         self._failure = None
 
+    def seek(self, offsets: Offsets) -> None:
+        try:
+            for partition in _with_offsets(offsets):
+                self._consumer.seek(partition)
+        except KafkaException as failure:
+            raise cannot_read(self._group, failure.args[0].name().strip("_"), failure.args[0].str()) from None
+
     def subscribe(self, topics: Sequence[str]) -> None:
         self._topics, self._must_rejoin = topics, False
         self._consumer.subscribe(
             list(topics), on_assign=self._start_partitions, on_revoke=self._leave_partitions
         )
 
-    def poll(self, limit: int, timeout: float) -> list[Message]:
+    def poll(self, limit: int, timeout: float) -> Sequence[Message]:
         if self._failure:
             failure, self._failure = self._failure, None
             raise failure
@@ -75,17 +99,14 @@ class Consumer:
         found: list[Any] = self._consumer.consume(limit, 0)
         if not found and (first := self._consumer.poll(timeout)) is not None:
             found = [first, *self._consumer.consume(limit - 1, _GATHER_SECONDS)]
-        messages = [
-            Message(m.topic(), m.partition(), m.offset(), m.timestamp()[1], m.key(), m.value(), _headers(m))
-            for m in found
-            if m.error() is None
-        ]
-        if len(messages) < len(found):  # raised by the next poll, so that these messages are not lost
+        if [*map(rd.Message.error, found)].count(None) < len(found):
+            # Raised by the next poll, so that these messages are not lost
             for message in found:
                 # Only a BrokerError is reported again, so only that may be replaced by a later error.
                 if message.error() is not None and isinstance(self._failure, BrokerError | None):
                     self._failure = self._interpret(message) or self._failure
-        return messages
+            found = [message for message in found if message.error() is None]
+        return _Polled(found) if found else []
 
     def pause(self) -> None:
         partitions = self._consumer.assignment()
@@ -142,6 +163,13 @@ class Consumer:
                 log.debug("%s", error.str())
                 return None
         return cannot_read(self._group, error.name().strip("_"), error.str())
+
+
+def _converted(found: Sequence[Any]) -> list[Message]:
+    return [
+        Message(m.topic(), m.partition(), m.offset(), m.timestamp()[1], m.key(), m.value(), _headers(m))
+        for m in found
+    ]
 
 
 def _headers(message: Any) -> Any:
