@@ -111,6 +111,11 @@ class LearnerLoop:
         self._typos = 0  # that have been logged since then
         self._due = self._ticked + self._policy.checkpoint_seconds
 
+    @property
+    def is_recalling(self) -> bool:
+        """Whether some feedback waits for a document that may yet be found."""
+        return self._recall is not None and self._recall.is_busy
+
     def step(self) -> bool:
         """Deals with one poll. Returns False once the inbox is exhausted."""
         self._serve_requests()
@@ -136,7 +141,7 @@ class LearnerLoop:
             sample.switch(self._shed == Shed.UNLABELLED, self.learner)
         poll = self._inbox.poll()
         if poll is None:
-            if self._recall and self._recall.is_busy:
+            if self.is_recalling:
                 return True
             self._reject(self.learner.expire(math.inf))
             self._report_quarantine(self.learner.review_quarantine())

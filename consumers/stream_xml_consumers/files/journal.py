@@ -161,7 +161,7 @@ def learn_journal(writer: Writer) -> None:
         if unread := journal.unread:
             log.warning("Learning the events posted after version %s: %s.", manifest.version, f"{unread:,}")
         loop = LearnerLoop(learner, ledger, journal, LogOutbox(), FileCheckpoints(writer), archive=archive)
-        while journal.unread:
+        while journal.unread or loop.is_recalling:
             loop.step()
         loop.finish()
 

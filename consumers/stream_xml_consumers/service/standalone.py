@@ -50,7 +50,7 @@ class Standalone:
                 while not self._stopping:
                     loop.step()
             deadline = time.monotonic() + CATCH_UP_SECONDS  # what is left then is safe in the journal
-            while journal.unread and time.monotonic() < deadline:
+            while (journal.unread or loop.is_recalling) and time.monotonic() < deadline:
                 loop.step()
             loop.finish(STOP_SECONDS)
         log.info("Stopped cleanly.")

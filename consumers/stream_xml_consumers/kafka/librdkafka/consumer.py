@@ -99,7 +99,7 @@ class Consumer:
         found: list[Any] = self._consumer.consume(limit, 0)
         if not found and (first := self._consumer.poll(timeout)) is not None:
             found = [first, *self._consumer.consume(limit - 1, _GATHER_SECONDS)]
-        if [*map(rd.Message.error, found)].count(None) < len(found):
+        if any(map(rd.Message.error, found)):
             # Raised by the next poll, so that these messages are not lost
             for message in found:
                 # Only a BrokerError is reported again, so only that may be replaced by a later error.

@@ -1,0 +1,91 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from stream_xml.archive.blocks import archived
+from stream_xml.events.types import Event
+from stream_xml.learner.learner import Learner
+from stream_xml.settings import Settings
+from stream_xml.snapshots import Store, Writer
+from stream_xml_consumers.cli.stored import load_learner
+
+
+def documents(count, start=0):
+    return [{"id": n, "text": f"own{n} kind{n % 2}"} for n in range(start, start + count)]
+
+
+def labelled():
+    return {each.event.id: each.event.text for each in load_learner("m").documents() if each.answers}
+
+
+@pytest.fixture
+def first_run(run, write):
+    """The model retains 50 documents of 300, and the files that they came from are gone."""
+    with Writer(Store("m")) as writer:
+        writer.publish(Learner(Settings(retained_documents=50, scorer="linear")).to_parts())
+    write("first.jsonl", [*documents(100), {"id": 3, "text": "replaced"}, *documents(200, 100)])
+    ran = run("train first.jsonl --model m --in-order")
+    Path("first.jsonl").unlink()
+    return ran
+
+
+def test_answers_find_the_documents_that_an_earlier_run_has_evicted(run, write, first_run):
+    assert "went to its archive" in first_run.err
+    run("model rollback 2 --model m")
+    write("answers.jsonl", [{"id": n, "labels": f"l{n}"} for n in (0, 1, 3, "0")])
+    assert "Learned from 4 events." in run("train answers.jsonl --model m").err
+    assert labelled() == {0: "own0 kind0", 1: "own1 kind1", 3: "replaced"}
+    counts = json.loads(run("model show --model m --json").out)["events"]
+    assert (counts["read"], counts["learned"]) == (305, 305)
+
+
+def test_a_document_comes_back_without_the_label_that_it_has_already_taught(run, write, first_run):
+    write("more.jsonl", [{**each, "labels": "old"} for each in documents(200, 300)])
+    write("answer.jsonl", [{"id": 300, "labels": "new"}])
+    run("train more.jsonl answer.jsonl --model m --in-order")
+    learner = load_learner("m")
+    assert [len(each.answers) for each in learner.documents() if each.event.id == 300] == [1]
+    assert learner.arrivals == 201
+
+
+def test_a_forgotten_document_leaves_the_archive_and_is_not_brought_back(run, write, first_run):
+    assert "  3: was in the archive" in run("model forget 3 --model m").out
+    assert [each.id for each in archived(Store("m").bucket, {"3", "4"})] == [4]
+    write("answers.jsonl", [{"id": 3, "labels": "l"}])
+    assert '"3" was deleted' in run("train answers.jsonl --model m").err
+
+
+def test_the_words_of_a_document_that_only_the_archive_holds_are_forgotten(run, write, first_run):
+    write("more.jsonl", [{**each, "labels": f"l{each['id'] % 2}"} for each in documents(200, 300)])
+    run("train more.jsonl --model m --in-order")
+    assert load_learner("m").model.predict([Event(text="own310")])[0].assigned
+    run("model forget 310 --model m")
+    assert not load_learner("m").model.predict([Event(text="own310")])[0].assigned
+
+
+def test_a_run_that_fails_leaves_no_file_behind(run, write, first_run):
+    before = sorted(Path("m/archive").iterdir())
+    long = [{**each, "text": each["text"] * 4000} for each in documents(200, 300)]
+    write("more.jsonl", [*long, {"id": "never", "labels": "l"}])
+    assert run("train more.jsonl --model m").status == 1
+    assert sorted(Path("m/archive").iterdir()) == before
+
+
+def test_verify_names_a_damaged_file_of_the_archive(run, first_run):
+    assert run("model verify --model m").status == 0
+    (file := next(Path("m/archive").iterdir())).write_bytes(b"")
+    ran = run("model verify --model m")
+    assert (ran.status, file.name in ran.err) == (1, True)
+
+
+@pytest.mark.slow
+def test_posted_labels_find_documents_from_files_and_from_a_server_that_was_killed(first_run, web):
+    served = web()
+    assert served.ask("/v1/events", documents(200, 300)).status == 202
+    served.end(signal.SIGKILL)
+    served = web()
+    assert served.ask("/v1/events", [{"id": n, "labels": "l"} for n in (0, 290, 300)]).status == 202
+    served.stop()
+    assert labelled() == {n: f"own{n} kind0" for n in (0, 290, 300)}
