@@ -1,6 +1,6 @@
 """Late labels and a busy topic, on Apache Kafka. It starts a broker of its own, and needs Linux.
 
-Below 20 million documents, the learner's limits on its backlog and its retained documents shrink in proportion.
+Below 20 million documents, the limits on the backlog and on retained documents shrink in proportion.
 """
 
 import os
@@ -30,7 +30,7 @@ LATE_RATE = 1200  # labels a second, beside the documents
 
 
 class Stream:
-    """A set's texts under ever new ids. A document's label follows from its number, so it can be sent late."""
+    """A set's texts under ever new ids. A document's label follows from its number, so it can come late."""
 
     def __init__(self, data):
         rows = random.Random(0).sample(data.train, len(data.train))
@@ -69,7 +69,7 @@ def mebibytes(served):
 
 
 def exactness(site, stream, arguments):
-    """The documents, and then labels for 1% of them. The learner is killed once among those, and twice among these."""
+    """The documents, and then labels for 1% of them. The learner is killed three times on the way."""
     documents, labels = arguments.documents, arguments.documents // 100
     send(site.create(PARTITIONS), stream.documents(), documents)
     settings = {**learner_settings(documents), "learner.checkpoint_seconds": 5}
@@ -125,7 +125,7 @@ def exactness(site, stream, arguments):
 
 
 def busy(site, stream, arguments):
-    """A learner works off a backlog in which 1% of the documents are labelled. So does a loop that only reads."""
+    """A learner works off a backlog of which 1% is labelled. So does a loop that only reads."""
     total = arguments.documents
     send(site.create(PARTITIONS), stream.documents(0.01), total)
 

@@ -67,7 +67,7 @@ def overview():
         ),
         graph(
             "Events",
-            "Messages a second, by what became of them. Shed ones were predicted, but not learned from.",
+            "Messages a second, by what became of them. Shed ones had no label, and were not learned from.",
             {"{{outcome}}": rate("events_total", "outcome")},
             "suffix:/s",
             stacked=True,
@@ -85,6 +85,27 @@ def overview():
             "suffix:/s",
             stacked=True,
         ).no_value("None"),
+        graph(
+            "Late labels",
+            "Documents a second that were brought back for a label, and feedback that found no document.",
+            {
+                "brought back": rate("recalled_documents_total"),
+                "not found": rate('feedback_events_total{outcome="missed"}'),
+            },
+            "suffix:/s",
+        ),
+        graph(
+            "Labels that wait for a search",
+            "Their documents are being fetched. At 50,000 the learner stops reading.",
+            {"labels": "max(stream_xml_sought_feedback_events)"},
+            "short",
+        ),
+        graph(
+            "Archive",
+            "At `learner.archive_megabytes` it gives up its oldest documents.",
+            {"size": "max(stream_xml_archive_size_bytes)"},
+            "bytes",
+        ),
         graph(
             "HTTP requests",
             "Requests a second on `api.port`, by status. 429 and 503 mean that they were turned away.",

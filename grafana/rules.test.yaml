@@ -193,6 +193,14 @@ tests:
         values: 1x20
       - series: 'stream_xml_shedding_level{job="stream-xml-well"}'
         values: 1x10 0x10
+      - series: 'stream_xml_lag_messages{job="stream-xml"}'
+        values: 150000x20
+      - series: 'stream_xml_shedding_level{job="stream-xml-busy"}'
+        values: 2x20
+      - series: 'stream_xml_lag_messages{job="stream-xml-busy"}'
+        values: 150000x20
+      - series: 'stream_xml_build_info{job="stream-xml-busy", role="learner"}'
+        values: 1x20
     alert_rule_test:
       - {alertname: StreamXmlFallingBehind, eval_time: 10m}
       - alertname: StreamXmlFallingBehind
@@ -202,6 +210,37 @@ tests:
             exp_annotations:
               summary: "The learner lags, and sheds work."
               runbook: docs/runbook.md#streamxmlfallingbehind
+
+  - name: late labels that wait, where others are joined or name no document
+    interval: 1m
+    input_series:
+      - series: 'stream_xml_sought_feedback_events{job="stream-xml"}'
+        values: 40x20
+      - series: 'stream_xml_recalled_documents_total{job="stream-xml"}'
+        values: 7x20
+      - series: 'stream_xml_feedback_events_total{job="stream-xml", outcome="missed"}'
+        values: 0x20
+      - series: 'stream_xml_sought_feedback_events{job="stream-xml-well"}'
+        values: 40x20
+      - series: 'stream_xml_recalled_documents_total{job="stream-xml-well"}'
+        values: 0+60x20
+      - series: 'stream_xml_feedback_events_total{job="stream-xml-well", outcome="missed"}'
+        values: 0x20
+      - series: 'stream_xml_sought_feedback_events{job="stream-xml-unknown"}'
+        values: 40x20
+      - series: 'stream_xml_recalled_documents_total{job="stream-xml-unknown"}'
+        values: 0x20
+      - series: 'stream_xml_feedback_events_total{job="stream-xml-unknown", outcome="missed"}'
+        values: 0+60x20
+    alert_rule_test:
+      - {alertname: StreamXmlLateLabelsStuck, eval_time: 8m}
+      - alertname: StreamXmlLateLabelsStuck
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {job: stream-xml, severity: warning}
+            exp_annotations:
+              summary: "Late labels wait for documents that cannot be fetched."
+              runbook: docs/runbook.md#streamxmllatelabelsstuck
 
   - name: slow predictions
     interval: 1m

@@ -103,6 +103,10 @@ groups:
       - alert: StreamXmlFallingBehind
         expr: |
           max by (namespace, job) (stream_xml_shedding_level{job=~".*stream-xml.*"}) > 0
+          unless on (namespace, job) (
+            min_over_time(stream_xml_lag_messages{job=~".*stream-xml.*"}[5m]) < 1e6
+            and on (namespace, job) stream_xml_build_info{job=~".*stream-xml.*", role="learner"}
+          )
         for: 15m
         labels:
           severity: warning
@@ -127,6 +131,17 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of events are refused."
           runbook: docs/runbook.md#streamxmldeadletters
+      - alert: StreamXmlLateLabelsStuck
+        expr: |
+          min by (namespace, job) (min_over_time(stream_xml_sought_feedback_events{job=~".*stream-xml.*"}[5m])) > 0
+          and sum by (namespace, job) (increase(stream_xml_recalled_documents_total{job=~".*stream-xml.*"}[5m])) == 0
+          and sum by (namespace, job) (increase(stream_xml_feedback_events_total{job=~".*stream-xml.*", outcome="missed"}[5m])) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Late labels wait for documents that cannot be fetched."
+          runbook: docs/runbook.md#streamxmllatelabelsstuck
       - alert: StreamXmlStalePredictor
         expr: |
           max by (namespace, job) (stream_xml_model_version{job=~".*stream-xml.*"})

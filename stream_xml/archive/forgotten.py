@@ -11,10 +11,10 @@ from stream_xml.snapshots.buckets import Bucket, numbers_in
 _FOLDER = "forgotten"
 
 
-def note_forgotten(bucket: Bucket, ids: Iterable[str]) -> None:
-    """It writes only their hashes."""
+def note_forgotten(bucket: Bucket, ids: Iterable[str], last: int) -> None:
+    """It writes only their hashes. `last` is the last note that a version knows, which a backup may lack."""
     data = hashes_of(ids).astype("<i8").tobytes()
-    number = max(numbers_in(bucket, _FOLDER), default=0) + 1
+    number = max([last, *numbers_in(bucket, _FOLDER)]) + 1
     while not bucket.create(f"{_FOLDER}/{number:06}", data):
         number += 1
 

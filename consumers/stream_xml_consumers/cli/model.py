@@ -216,10 +216,12 @@ def _forget(arguments: argparse.Namespace) -> None:
 def _bar_from_archive(store: Store, ids: list[str]) -> set[str]:
     """No late label will bring them back, from the archive or from a topic. Returns those that it holds."""
     from stream_xml.archive.blocks import archived
+    from stream_xml.archive.contents import Contents
     from stream_xml.archive.forgotten import note_forgotten
 
-    if any(manifest and manifest.state.get("archive", {}).get("runs") for _, manifest in store.history()):
-        note_forgotten(store.bucket, ids)
+    versions = [Contents.of(manifest.state) for _, manifest in store.history() if manifest]
+    if any(contents.runs for contents in versions):
+        note_forgotten(store.bucket, ids, max(contents.forgotten for contents in versions))
     return {str(document.id) for document in archived(store.bucket, set(ids))}
 
 

@@ -37,7 +37,7 @@ class LearnerFlow(Observer):
         )
         self._recalled = registry.counter("recalled_documents_total", "Those brought back for late feedback.")
         self._sought = registry.gauge(
-            "sought_feedback", "Waiting feedback whose document is being searched for."
+            "sought_feedback_events", "Waiting feedback whose document is being searched for."
         )
         self._archive = registry.gauge("archive_size_bytes", "The archive, as of the last snapshot.")
         self._decoder = decoder

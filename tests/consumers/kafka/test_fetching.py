@@ -40,8 +40,10 @@ class Topic:
     def at(self, offset, partition=0):
         return Offset(Partition(self.name, self.id, partition), offset)
 
-    def fetcher(self, events=Events(), schemas=None):
-        fetcher = fetching.Fetcher([self.name], self._client, self.watch, MessageReader(events, schemas))
+    def fetcher(self, events=None, schemas=None):
+        fetcher = fetching.Fetcher(
+            [self.name], self._client, self.watch, MessageReader(events or Events(), schemas)
+        )
         return self._stack.enter_context(closing(fetcher))
 
 

@@ -18,11 +18,11 @@ def messages_of(pairs):
     return Messages([Message("t", n % 3, n, 1, key, value, None) for n, (key, value) in enumerate(values)])
 
 
-def skimmed(messages, config=Events(), known=()):
+def skimmed(messages, config=None, known=()):
     learner, sample = Learner(), Sample()
     learner.known_ids = lambda: known
     sample.switch(True, learner)
-    return skim(MessageReader(config), messages, sample, 0)
+    return skim(MessageReader(config or Events()), messages, sample, 0)
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,8 @@ def test_the_oldest_leave_once_it_is_full(store):
     assert (oldest, last.id) == (HAS_EXPIRED, 3999)
     for first in range(0, 200_000, 1000):
         send(archive, {f"k{n}": n for n in range(first, first + 1000)})
-    assert newest(archive := reopened(store, archive), "k0", "k150000") == [None, 150_000]
+    archive = reopened(store, archive)
+    assert newest(archive, "k0", "k150000") == [None, 150_000]
     assert archive.contents.size <= 2**20
 
 
@@ -114,7 +115,7 @@ def test_what_was_forgotten_stays_so_for_an_older_version_and_a_new_document_doe
     archive = Archive(store, Contents())
     send(archive, {"a": 1, "b": 2})
     older = archive.seal()
-    note_forgotten(store.bucket, ["a"])
+    note_forgotten(store.bucket, ["a"], 0)
     assert newest(archive, "a", "b") == [WAS_DROPPED, 2]
     assert newest(Archive(store, Contents.of({ARCHIVE: older})), "a", "b") == [WAS_DROPPED, 2]
     send(archive, {"a": 3})
