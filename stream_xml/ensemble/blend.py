@@ -6,9 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from stream_xml._arrays.parts import MODEL_PREFIX, Part, Parts
-from stream_xml._arrays.storage import stored
+from stream_xml._arrays.storage import require, stored
 from stream_xml._arrays.types import Bools, Floats, Ints, Longs
-from stream_xml.ensemble.candidates import KNOTS, CandidateMatrix
+from stream_xml.ensemble.candidates import KNOTS, WIDTH, CandidateMatrix, overruled
+from stream_xml.ensemble.cooccurrence import Cooccurrence
+from stream_xml.ensemble.reranker import Pairs, Reranker
 from stream_xml.errors import SnapshotError
 from stream_xml.events.predictions import Request
 from stream_xml.events.types import Event
@@ -28,8 +30,7 @@ from stream_xml.tasks.classification._kernels.calibration import (
 from stream_xml.tasks.classification._kernels.ranking import Rankings
 from stream_xml.tasks.classification.predictor import ClassificationPredictor, Ranked
 
-BLEND, SCORER = f"{MODEL_PREFIX}blend", f"{MODEL_PREFIX}scorer-"
-WIDTH = 16  # leaves that each member lists at least, so that scores do not depend on how many are shown
+BLEND, RERANKER, SCORER = (f"{MODEL_PREFIX}{name}" for name in ("blend", "reranker", "scorer-"))
 
 
 class BlendRequest(Request, frozen=True):
@@ -42,6 +43,13 @@ class Mix(NamedTuple):
     weights: Floats  # the online learner's, each scorer's, and an offset
     curve: Floats = KNOTS
     calibration: Calibration | None = None  # for the best F1; None leaves thresholds to the online learner
+    reranker: Reranker | None = None
+
+    def counting(self, corpus: Corpus) -> Self:
+        """With a reranker that knows how often the labels hold in this corpus."""
+        if self.reranker is None:
+            return self
+        return self._replace(reranker=self.reranker._replace(cooccurrence=Cooccurrence.of(corpus)))
 
 
 class Blend:
@@ -61,12 +69,18 @@ class Blend:
         # Scorers may have learned from names what the online model has not.
         np.logical_or(rankings.is_familiar, np.diff(documents.features.starts), out=rankings.is_familiar)
         members = [scorer.rank(documents, width) for scorer in self.scorers.values()]
-        matrix = CandidateMatrix.of(
-            [Ranking(rankings.leaves, rankings.probabilities), *members], model.tree, not model.is_multi
-        )
+        own = Ranking(rankings.leaves, rankings.probabilities)
+        matrix = CandidateMatrix.of([own, *members], model.tree, not model.is_multi)
         if len(rankings.allowed):
             matrix.keep_to(rankings.allowed, model.tree)
-        return matrix.candidates, matrix.calibrate(matrix.weigh(self.mix.weights), self.mix.curve)
+        chances = matrix.weigh(self.mix.weights)
+        if reranker := self.mix.reranker:  # it is shown only as much of the rankings as it was fitted on
+            narrow = CandidateMatrix.of_guesses(own, members, model.tree, matrix.single)
+            pairs = Pairs.of(
+                narrow, self.mix.weights, reranker.cooccurrence, self.scorers.values(), documents
+            )
+            chances = matrix.with_chances(chances, pairs.leaves, reranker.chances(pairs))
+        return matrix.candidates, matrix.calibrate(chances, self.mix.curve)
 
     def rerank(
         self,
@@ -82,14 +96,14 @@ class Blend:
         own[:, 1 : 1 + width] = online.probabilities
         is_new = ~self._covered.take(candidates, mode="clip") & (own > chances)
         if is_new.any():
-            chances = _overruled(chances, own, is_new, single)
+            chances = overruled(chances, own, is_new, single)
         if corrected is not None:
             chances = np.where(corrected[:, None], own, chances)
         if request.conditioned:
             given = np.array([event.has_evidence for event in events])
             is_settled = given[:, None] & ((own == 0) | (own == 1))
             own[:, 0] = single * (1 - online.probabilities.sum(axis=1)).clip(min=0)
-            chances = _overruled(chances, own, is_settled, single)
+            chances = overruled(chances, own, is_settled, single)
         chances[:, 0] = 0
         best = np.arange(len(chances))[:, None], best_of(chances, width)
         probabilities = chances[best]
@@ -99,10 +113,27 @@ class Blend:
             rankings=online._replace(leaves=leaves, probabilities=probabilities, thresholds=thresholds)
         )
 
-    def rank_with(self, online: Ranking, members: Sequence[Ranking], corpus: Corpus) -> Ranking:
-        """What it makes of rankings that the online model and each of the scorers have given."""
-        matrix = CandidateMatrix.of_guesses(online, members, corpus)
-        chances = matrix.calibrate(matrix.weigh(self.mix.weights), self.mix.curve)
+    def rank_with(
+        self,
+        online: Ranking,
+        members: Sequence[Ranking],
+        corpus: Corpus,
+        mix: Mix | None = None,
+        folds: Longs | None = None,
+    ) -> Ranking:
+        """What it makes of rankings that the online model and each of the scorers gave of the corpus.
+
+        Given their `folds`, the documents are reranked by the networks that were fitted without them.
+        """
+        mix = mix or self.mix
+        matrix = CandidateMatrix.of_guesses(online, members, corpus.tree, not corpus.is_multi)
+        chances = matrix.weigh(mix.weights)
+        if mix.reranker:
+            pairs = Pairs.of(
+                matrix, mix.weights, mix.reranker.cooccurrence, self.scorers.values(), corpus.documents
+            )
+            chances = matrix.with_chances(chances, pairs.leaves, mix.reranker.chances(pairs, folds))
+        chances = matrix.calibrate(chances, mix.curve)
         chances[:, 0] = 0
         best = np.arange(len(chances))[:, None], best_of(chances, online.leaves.shape[1])
         return Ranking(matrix.candidates[best] * (chances[best] > 0), chances[best])
@@ -122,7 +153,7 @@ class Blend:
 
     def erase(self, keys: Longs) -> None:
         for name, part in self.to_parts().items():
-            if name != BLEND and (erased := without_features(part, keys)) is not part:
+            if name.startswith(SCORER) and (erased := without_features(part, keys)) is not part:
                 name = name.removeprefix(SCORER)
                 self.scorers[name], self._saved[SCORER + name] = REBUILT[name].from_part(erased), erased
 
@@ -130,7 +161,9 @@ class Blend:
         for name, scorer in self.scorers.items():
             if SCORER + name not in self._saved:
                 self._saved[SCORER + name] = scorer.to_part()
-        weights, curve, calibration = self.mix
+        weights, curve, calibration, reranker = self.mix
+        if reranker and RERANKER not in self._saved:
+            self._saved[RERANKER] = reranker.to_part()
         own = {
             "scorers": list(self.scorers),
             "weights": weights,
@@ -151,7 +184,11 @@ class Blend:
         calibration = part["calibration"] and Calibration(
             *(stored(part["calibration"], name, like) for name, like in uncalibrated()._asdict().items())
         )
-        mix = Mix(weights, stored(part, "curve", KNOTS)[: len(KNOTS)], calibration)
+        reranker = Reranker.from_part(parts[RERANKER]) if RERANKER in parts else None
+        if reranker:
+            inputs = Pairs.count_inputs(scorers.values())
+            require(len(reranker.network.hidden) == inputs, "reranker does not fit the scorers")
+        mix = Mix(weights, stored(part, "curve", KNOTS)[: len(KNOTS)], calibration, reranker)
         return cls(scorers, mix, stored(part, "covered", np.zeros(1, np.uint8)) > 0)
 
     def _thresholds(self, online: Rankings, single: bool) -> Floats:
@@ -166,11 +203,3 @@ def without_features(scorer: Part, keys: Longs) -> Part:
     return (
         {**scorer, "keys": np.where(is_erased, np.int32(-1), scorer["keys"])} if is_erased.any() else scorer
     )
-
-
-def _overruled(chances: Floats, own: Floats, where: Bools, single: bool) -> Floats:
-    """The online learner has the last word in some cells. Under a single label the others make room."""
-    if single:
-        left = (1 - (own * where).sum(axis=1)).clip(min=0) / (chances * ~where).sum(axis=1).clip(min=1e-30)
-        chances = chances * ~where * np.where(where.any(axis=1), left, 1)[:, None]
-    return np.where(where, own, chances)

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from stream_xml._arrays.types import Bools, Floats, Ints
-from stream_xml.ensemble._kernels import align_rankings
+from stream_xml.ensemble._kernels import align_rankings, find_places
 from stream_xml.labels.tree import ROOT, Tree
 from stream_xml.scorers.base import Ranking
-from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.scratch import borrowed_zeros
+from stream_xml.tasks.classification.replay import GUESSES
 
+WIDTH = 16  # leaves that each member lists at least, so that scores do not depend on how many are shown
 KNOTS = np.array([-40, -6, -4, -2.5, -1.5, -0.5, 0.5, 1.5, 3, 6, 40], dtype=np.float32)
 
 
@@ -39,11 +40,14 @@ class CandidateMatrix(NamedTuple):
         return cls(single, candidates, present, scores)
 
     @classmethod
-    def of_guesses(cls, online: Ranking, members: Sequence[Ranking], corpus: Corpus) -> Self:
-        """What was kept of the online model's ranking may be narrower than those of the other members."""
-        padding = (0, 0), (0, members[0].leaves.shape[1] - online.leaves.shape[1])
-        padded = Ranking(np.pad(online.leaves, padding), np.pad(online.probabilities, padding, "edge"))
-        return cls.of([padded, *members], corpus.tree, not corpus.is_multi)
+    def of_guesses(cls, online: Ranking, members: Sequence[Ranking], tree: Tree, single: bool) -> Self:
+        """As a rebuild sees them: less is kept of the online model's ranking than the others list."""
+        width = min(WIDTH, members[0].leaves.shape[1])
+        leaves, chances = np.zeros((len(online.leaves), width), np.int32), online.probabilities[:, :GUESSES]
+        leaves[:, : chances.shape[1]] = online.leaves[:, :GUESSES]
+        padded = Ranking(leaves, chances.take(np.arange(width), axis=1, mode="clip"))
+        cut = (Ranking(own.leaves[:, :width], own.probabilities[:, :width]) for own in members)
+        return cls.of([padded, *cut], tree, single)
 
     def keep_to(self, allowed: Bools, tree: Tree) -> None:
         """Leaves out the candidates that are not allowed, which is given by node."""
@@ -61,13 +65,33 @@ class CandidateMatrix(NamedTuple):
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
+    def with_chances(self, chances: Floats, leaves: Ints, own: Floats) -> Floats:
+        """Some of each row's candidates, the `leaves`, get their `own` chances in place of the others."""
+        places = np.empty_like(leaves)
+        find_places(self.candidates, leaves, places)
+        placed, where = np.zeros_like(chances), np.zeros_like(self.present)
+        cells = np.arange(len(leaves))[:, None], places
+        placed[cells], where[cells] = own, places > 0
+        return overruled(chances, placed, where, self.single)
+
     def calibrate(self, chances: Floats, curve: Floats) -> Floats:
         """`curve` says what the logits at the `KNOTS` are really worth. It rises, so the order stays."""
+        if self.single:  # `keep_to` may have left some out
+            chances = chances * self.present
+            chances /= chances.sum(axis=1, keepdims=True).clip(min=1e-30)
         calibrated = self._chances(np.interp(logits(chances), KNOTS, curve).astype(np.float32))
         return calibrated / calibrated.sum(axis=1, keepdims=True) if self.single else calibrated
 
     def _chances(self, logits: Floats) -> Floats:
         return np.asarray(self.present / (1 + np.exp(-logits.clip(-40, 40))))
+
+
+def overruled(chances: Floats, own: Floats, where: Bools, single: bool) -> Floats:
+    """`own` has the last word in some cells. Under a single label the others make room."""
+    if single:
+        left = (1 - (own * where).sum(axis=1)).clip(min=0) / (chances * ~where).sum(axis=1).clip(min=1e-30)
+        chances = chances * ~where * np.where(where.any(axis=1), left, 1)[:, None]
+    return np.where(where, own, chances)
 
 
 def logits(chances: Floats) -> Floats:

@@ -9,6 +9,7 @@ from stream_xml.labels.taxonomy import Taxonomy
 _WORDS = re.compile(r"[^\W_]+")
 _NUMBERS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[a-zA-Z]{2}|[a-zA-Z]\d|\d[a-zA-Z]|[^\0-\x7f]|[a-zA-Z][+#]")
+_QUALIFIER = re.compile(r"(?<=\S) \([^()]*\)$")
 _SERIES = 3  # names
 
 
@@ -17,8 +18,16 @@ def label_text(taxonomy: Taxonomy, node: int) -> str:
 
 
 def label_document(taxonomy: Taxonomy, node: int) -> Event:
+    return _document(label_text(taxonomy, node))
+
+
+def title_document(taxonomy: Taxonomy, node: int) -> Event:
+    """The name as a text would have it, so "Mercury (planet)" is "Mercury"."""
+    return _document(_QUALIFIER.sub("", taxonomy.name(node)).replace("_", " "))
+
+
+def _document(text: str) -> Event:
     """Its words come as `features` too, since some streams bring theirs that way."""
-    text = label_text(taxonomy, node)
     return Event(text=text, features=dict.fromkeys(_WORDS.findall(text.lower()), 1.0))
 
 

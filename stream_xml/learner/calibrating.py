@@ -7,7 +7,7 @@ import numpy as np
 from stream_xml._arrays.csr import Lists
 from stream_xml._arrays.types import Bools, Floats, Longs
 from stream_xml.documents.store import DocumentStore
-from stream_xml.ensemble.blend import WIDTH
+from stream_xml.ensemble.candidates import WIDTH
 from stream_xml.learner.model import Model
 from stream_xml.precision.calibration_set import CalibrationSet
 from stream_xml.precision.held_out import NOTHING, HeldOut, are_exact, evenly, first_copies

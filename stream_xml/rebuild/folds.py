@@ -10,8 +10,7 @@ import numpy as np
 
 from stream_xml._arrays.types import Bools, Floats, Longs
 from stream_xml.precision.held_out import are_exact, evenly, fingerprints, first_copies
-from stream_xml.rebuild.holdout import named_leaves
-from stream_xml.scorers.corpus import Corpus
+from stream_xml.scorers.corpus import Corpus, named_leaves
 
 _FEWEST = 20  # answered documents, that could support any target
 _ENOUGH, _WANTED = 500, 1000  # labelled ones. If the gate holds out too few, further folds make up the rest

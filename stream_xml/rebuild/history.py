@@ -27,10 +27,12 @@ class Report(Struct, frozen=True):
     labels: int = 0  # that it was judged on
     online: Figures | None = None
     blended: Figures | None = None
+    reranked: bool = False
 
     def __str__(self) -> str:
         start = f"Rebuilt from {self.documents:,} documents"
         blend = " + ".join(f"{weight:.2f} {name}" for name, weight in self.weights.items())
+        blend += ", reranked" * self.reranked
         if self.verdict == "skipped":
             return f"Nothing is worth rebuilding from {self.documents:,} documents."
         if self.verdict == "rejected":

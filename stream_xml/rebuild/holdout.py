@@ -6,10 +6,9 @@ import numpy as np
 
 from stream_xml._arrays.csr import COMPLETE, FAILS
 from stream_xml._arrays.types import Bools, Doubles, Ints, Longs
-from stream_xml.features.extract import Documents
 from stream_xml.labels.tree import ROOT
 from stream_xml.rebuild.bursts import is_surplus
-from stream_xml.scorers.corpus import Corpus, hold_alone
+from stream_xml.scorers.corpus import Corpus, named_leaves, take_documents
 from stream_xml.scorers.sparse import owners_of, take_rows
 
 _ENOUGH, _MOST = 600, 4000  # documents
@@ -39,18 +38,8 @@ class Holdout(NamedTuple):
         return cls(rows, weights[rows], int(weights[owners[np.isin(owners, rows)]].sum()))
 
 
-def named_leaves(corpus: Corpus) -> tuple[Longs, Ints]:
-    """Each leaf that is said to hold, after its document."""
-    tree, (starts, entries) = corpus.tree, corpus.evidence
-    nodes = entries >> 2
-    places = np.flatnonzero(hold_alone(entries) & (tree.end[nodes] - tree.first[nodes] == 1))
-    return owners_of(starts)[places], tree.leaves[tree.first[nodes[places]]]
-
-
 def subset(corpus: Corpus, rows: Longs) -> Corpus:
-    features, words = corpus.documents
-    documents = Documents(take_rows(features, rows), take_rows(words, rows))
-    evidence = take_rows(corpus.evidence, rows)
+    documents, evidence = take_documents(corpus.documents, rows), take_rows(corpus.evidence, rows)
     return corpus._replace(documents=documents, evidence=evidence, weights=corpus.weights[rows])
 
 

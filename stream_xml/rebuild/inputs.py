@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, repeat
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from stream_xml.events.types import Event
 from stream_xml.features._kernels.idf import Vocabulary
 from stream_xml.features.extract import Documents, Features
 from stream_xml.features.featurizer import Featurizer
-from stream_xml.features.label_text import are_codes, label_text
+from stream_xml.features.label_text import are_codes, label_text, title_document
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.precision.held_out import AUDIT, are_exact
 from stream_xml.rebuild.history import History, Progress
@@ -49,7 +49,7 @@ class RebuildInput(NamedTuple):
     online: Ranking
     is_audit: Bools
     verified: Lists  # the evidence, without a language model's
-    taxonomy: Part | None  # if a scorer may read the labels' names
+    taxonomy: Part
     previous: Mapping[str, Scorer]
 
     @classmethod
@@ -64,7 +64,6 @@ class RebuildInput(NamedTuple):
         history: History,
     ) -> Self:
         rows, scorers = documents.rows(), blend.scorers if blend else {}
-        has_names = len(taxonomy.tree().leaves) <= MOST_LEAVES or settings.scorer in ("refit", "pte")
         return cls(
             settings,
             copy.deepcopy(history),
@@ -76,7 +75,7 @@ class RebuildInput(NamedTuple):
             source.guesses(rows),
             are_audited(documents, source, rows),
             source.verified_evidence(rows, documents),
-            taxonomy.to_part() if has_names else None,
+            taxonomy.to_part(),
             {name: scorer for name, scorer in scorers.items() if scorer.starts_warm},
         )
 
@@ -89,8 +88,10 @@ class RebuildInput(NamedTuple):
         outline, history = self.outline, self.history
         teaches, kept = outline.weights > 0, list[bytes]()
         is_exact = are_exact(outline.evidence, outline.tree, outline.is_multi)[teaches]
-        refitted = OnlineRefit.rows_for(is_exact) if self.taxonomy else np.zeros(0, np.int64)
+        refitted = OnlineRefit.rows_for(is_exact) if self._has_few_leaves else np.zeros(0, np.int64)
         is_refitted = np.isin(np.arange(len(teaches)), np.flatnonzero(teaches)[refitted])
+        names, titles = self._names(threads)
+        with_words = self._has_few_leaves or len(titles.words.items) > 0
 
         def blocks() -> Iterator[list[bytes]]:
             first = 0
@@ -100,16 +101,15 @@ class RebuildInput(NamedTuple):
                 kept.extend(compress(records, is_refitted[own].tolist()))
                 yield from _blocks_of([*compress(records, teaches[own].tolist())])
 
-        # A scorer that reads the words in order also reads the names.
-        reading = self.featurizer, self.vocabulary, bool(self.taxonomy)
-        documents = _stacked(stream_tasks(partial(_documents_in, *reading), blocks(), threads))
-        names = _stacked(map_shards(partial(_documents_of, *reading), _blocks_of(self._names()), threads))
+        read = partial(_documents_in, self.featurizer, self.vocabulary, with_words)
+        documents = _stacked(stream_tasks(read, blocks(), threads))
         rows, serials = np.flatnonzero(teaches), self.serials[teaches]
         corpus = outline._replace(
             documents=documents,
             evidence=take_rows(outline.evidence, rows),
             weights=outline.weights[rows],
             names=names,
+            titles=titles,
         )
         job = Job(
             corpus,
@@ -122,21 +122,33 @@ class RebuildInput(NamedTuple):
             self.previous,
             int((serials > max([history.serial, *history.resent])).sum()),
             OnlineRefit(self.settings, self.taxonomy, self.featurizer, refitted, kept)
-            if self.taxonomy and len(refitted)
+            if len(refitted)
             else None,
         )
         return job, Progress(
             history.labels, int(serials[-1]) if len(serials) else history.serial, history.requests
         )
 
-    def _names(self) -> Sequence[Event]:
-        if self.taxonomy is None:
-            return []
-        with_vectors = len(self.outline.tree.leaves) <= MOST_LEAVES
-        taxonomy = Taxonomy.from_part(self.taxonomy)
-        names = self.featurizer.label_documents(taxonomy, with_vectors)
-        codes = are_codes([label_text(taxonomy, node) for node in range(len(taxonomy))])
-        return [Event() if is_code else name for name, is_code in zip(names, codes, strict=True)]
+    @property
+    def _has_few_leaves(self) -> bool:
+        """Or else no scorer is built that takes time for every leaf."""
+        return len(self.outline.tree.leaves) <= MOST_LEAVES or self.settings.scorer in ("refit", "pte")
+
+    def _names(self, threads: int) -> tuple[Documents, Documents]:
+        """With their descriptions, and without."""
+        taxonomy, plain = Taxonomy.from_part(self.taxonomy), self.featurizer.with_table(None)
+        codes, nothing = are_codes([label_text(taxonomy, node) for node in range(len(taxonomy))]), Event()
+
+        def read(featurizer: Featurizer, names: Iterable[Event]) -> Documents:
+            events = [nothing if is_code else name for name, is_code in zip(names, codes, strict=False)]
+            work = partial(_documents_of, featurizer, self.vocabulary, True)
+            return _stacked(map_shards(work, _blocks_of(events), threads))
+
+        if all(codes[1:]):
+            return (blank := read(plain, repeat(nothing))), blank
+        names = self.featurizer.label_documents(taxonomy, len(self.outline.tree.leaves) <= MOST_LEAVES)
+        titles = (title_document(taxonomy, node) for node in range(len(taxonomy)))
+        return read(self.featurizer if self._has_few_leaves else plain, names), read(plain, titles)
 
 
 def are_audited(documents: DocumentStore, source: RebuildSource, rows: Longs) -> Bools:

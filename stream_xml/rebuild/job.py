@@ -9,25 +9,30 @@ from msgspec.structs import replace
 
 from stream_xml._arrays.csr import Lists
 from stream_xml._arrays.types import Bools, Longs
-from stream_xml.ensemble.blend import WIDTH, Blend, Mix
+from stream_xml.ensemble.blend import Blend, Mix
+from stream_xml.ensemble.candidates import WIDTH
+from stream_xml.ensemble.cooccurrence import Cooccurrence
+from stream_xml.ensemble.reranker import FOLDS
+from stream_xml.features.extract import Documents
 from stream_xml.labels.tree import ROOT
 from stream_xml.precision.held_out import of_width
 from stream_xml.rebuild.bursts import burst_weights
 from stream_xml.rebuild.folds import Folds
 from stream_xml.rebuild.history import Report
-from stream_xml.rebuild.holdout import Holdout, named_leaves, subset
+from stream_xml.rebuild.holdout import Holdout, subset
 from stream_xml.rebuild.online_refit import OnlineRefit
 from stream_xml.rebuild.stacking import Stacker
 from stream_xml.scorers.base import Ranking, Scorer
-from stream_xml.scorers.corpus import Corpus
+from stream_xml.scorers.corpus import Corpus, named_leaves
 from stream_xml.scorers.refit.name_matches import NameMatches, without_function_words
 from stream_xml.scorers.registry import REBUILT
-from stream_xml.scorers.sparse import owners_of, take_rows
+from stream_xml.scorers.sparse import keep_entries, owners_of, take_rows
 from stream_xml.scorers.threads import Result, map_shards
 
 _ONLINE_SHARE, _ONLINE_SHARE_MULTI = 0.35, 0.7  # of a fixed blend
 _FEWEST_TO_JUDGE, _FEWEST_TO_TEMPER = 60, 12  # held-out labels
 _COVERAGES, _TRUSTS = (0.1, 0.5), (0.25, 0.65)  # with no labels, by the share of documents that match a name
+_FEWEST_TO_RERANK, _FEWEST_LEAVES = 600, 20  # held-out labels, and leaves
 _MATCHED = 10_000  # documents
 _FEW_EXAMPLES = 10  # for the average leaf
 _LARGE = 100_000  # documents, beside which the judged ones are too few to build again for
@@ -88,26 +93,38 @@ def rebuild(job: Job, threads: int) -> Built:
     held = subset(corpus, hidden)
     oldest = hidden[np.diff(held.evidence.starts) > 0][0]
     warm = job.previous if oldest >= count - job.unseen else {}
-    width = max(WIDTH, job.online.leaves.shape[1])
 
     def try_out(rest: Corpus, name: str) -> tuple[Scorer, Ranking]:
         scorer = build(name, rest, warm)
-        return scorer, scorer.rank(held.documents, width)
+        return scorer, scorer.rank(held.documents, WIDTH)
 
-    tried = for_each(names, partial(try_out, _without(corpus, hidden)))
+    rest = _without(corpus, hidden)
+    tried = for_each(names, partial(try_out, rest))
+    may_rerank = is_auto and holdout.labels >= _FEWEST_TO_RERANK and len(corpus.tree.leaves) >= _FEWEST_LEAVES
+    cooccurrence = Cooccurrence.of(rest) if may_rerank else None
+    del rest
     rankings = {name: ranking for name, (_, ranking) in tried.items()}
     scorers = {name: tried.pop(name)[0] for name in names}
 
     def rankings_of(rows: Longs) -> dict[str, Ranking]:
         return {name: _rows_of(ranking, np.searchsorted(hidden, rows)) for name, ranking in rankings.items()}
 
-    earlier = _rows_of(job.online, holdout.rows)
-    stacker = Stacker(subset(corpus, holdout.rows), holdout.weights, earlier, rankings_of(holdout.rows))
+    def stacker_of(names: Sequence[str]) -> Stacker:
+        earlier, own = _rows_of(job.online, holdout.rows), rankings_of(holdout.rows)
+        return Stacker(
+            subset(corpus, holdout.rows), holdout.weights, earlier, {name: own[name] for name in names}
+        )
+
+    stacker = stacker_of(names)
     if holdout.labels < _FEWEST_TO_JUDGE:
         mix, report = stacker.fit_temperature(mix.weights), Report("unjudged", count)
     else:
         chosen, mix, before, after = stacker.select(threads) if is_auto else stacker.calibrate()
         scorers = {name: scorers[name] for name in chosen}
+        if chosen and cooccurrence:
+            _, mix, _, after = stacker_of(chosen).rerank(
+                scorers.values(), cooccurrence, holdout.rows % FOLDS, job.seed
+            )
         dropped = [name for name in names if name not in chosen]
         report = Report(
             "accepted" if chosen else "rejected", count, {}, dropped, holdout.labels, before, after
@@ -117,8 +134,10 @@ def rebuild(job: Job, threads: int) -> Built:
     if not scorers:
         return _cross_fitted(job, None, report, threads, folds)
     blend = _blend(scorers, mix, job)
-    report = replace(report, weights=_weights(blend))
-    return _cross_fitted(job, blend, report, threads, folds, rankings_of(folds.tested[0]))
+    report = replace(report, weights=_weights(blend), reranked=mix.reranker is not None)
+    built = _cross_fitted(job, blend, report, threads, folds, rankings_of(folds.tested[0]))
+    blend.mix = mix.counting(corpus)  # only now, or the reranker would have known the held-out labels
+    return built
 
 
 def _cross_fitted(
@@ -140,11 +159,14 @@ def _cross_fitted(
         online = job.refit.rank(corpus, rows, hidden) if job.refit else _rows_of(job.online, rows)
         if blend is None:
             return online
+        tested, mix = subset(corpus, rows), blend.mix
         if fold == 0:
-            return blend.rank_with(online, [gated[name] for name in blend.scorers], corpus)
-        rest, documents = _without(corpus, hidden), subset(corpus, rows).documents
-        scorers = (REBUILT[name].build(rest, job.seed, threads, None) for name in blend.scorers)
-        return blend.rank_with(online, [scorer.rank(documents, WIDTH) for scorer in scorers], corpus)
+            members = [gated[name] for name in blend.scorers]
+        else:
+            rest = _without(corpus, hidden)
+            scorers = (REBUILT[name].build(rest, job.seed, threads, None) for name in blend.scorers)
+            members, mix = [scorer.rank(tested.documents, WIDTH) for scorer in scorers], mix.counting(rest)
+        return blend.rank_with(online, members, tested, mix, rows % FOLDS)
 
     ranked = [
         _rows_of(job.online, slice(0)),
@@ -187,9 +209,31 @@ def _without(corpus: Corpus, rows: Longs) -> Corpus:
     """A large corpus is not copied: at a weight of 0, a document teaches nothing."""
     is_kept = np.ones(len(corpus.weights), dtype=np.bool_)
     is_kept[rows] = False
+    corpus = _without_new_names(corpus, is_kept)
     if len(is_kept) < _LARGE:
         return subset(corpus, np.flatnonzero(is_kept))
     return corpus._replace(weights=corpus.weights * is_kept)
+
+
+def _without_new_names(corpus: Corpus, is_kept: Bools) -> Corpus:
+    """A label that only the other documents brought would be unknown, and its name would give them away.
+
+    But where as many leaves have no example at all, the labels were listed beforehand.
+    """
+    owners, leaves = named_leaves(corpus)
+    is_new = np.zeros(len(corpus.shares), np.bool_)
+    is_new[leaves] = True
+    unused = len(corpus.tree.leaves) - np.count_nonzero(is_new)
+    is_new[leaves[is_kept[owners]]] = False
+    if unused >= np.count_nonzero(is_new):
+        return corpus
+
+    def blanked(names: Documents) -> Documents:
+        return names._replace(
+            features=keep_entries(names.features, ~is_new[owners_of(names.features.starts)])
+        )
+
+    return corpus._replace(names=blanked(corpus.names), titles=corpus.titles and blanked(corpus.titles))
 
 
 def _blend(scorers: Mapping[str, Scorer], mix: Mix, job: Job) -> Blend:

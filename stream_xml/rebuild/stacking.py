@@ -3,18 +3,21 @@
 The solvers are our own, because importing `scipy.optimize` takes longer than all of their work.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_xml._arrays.types import Bools, Doubles, Floats
+from stream_xml._arrays.types import Bools, Doubles, Floats, Longs
 from stream_xml.ensemble.blend import Mix
 from stream_xml.ensemble.candidates import KNOTS, CandidateMatrix, logits
+from stream_xml.ensemble.cooccurrence import Cooccurrence
+from stream_xml.ensemble.reranker import Pairs, Reranker
 from stream_xml.rebuild.history import Figures
 from stream_xml.rebuild.holdout import truth_of
-from stream_xml.scorers.base import Ranking
+from stream_xml.rebuild.reranking import fit_network
+from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.dense import best_of
 from stream_xml.scorers.threads import map_shards
@@ -24,6 +27,7 @@ _WEIGHT_PENALTY = 8.0
 _KNOT_PENALTY = 2.0
 # A scorer must lower the loss by more than chance would, and by enough to be worth running.
 _LEAST_GAIN, _LEAST_SHARE = 2.0, 0.003
+_LEAST_RERANKING_SHARE = 0.005
 _ENOUGH_DOCUMENTS = 1000  # with fewer, even a good scorer could not gain that much, so less is asked
 
 
@@ -38,8 +42,10 @@ class Stacker:
     def __init__(
         self, held: Corpus, weights: Doubles, online: Ranking, rankings: Mapping[str, Ranking]
     ) -> None:
-        self._names = tuple(rankings)
-        self._matrix = matrix = CandidateMatrix.of_guesses(online, [*rankings.values()], held)
+        self._names, self._held = tuple(rankings), held
+        self._matrix = matrix = CandidateMatrix.of_guesses(
+            online, [*rankings.values()], held.tree, not held.is_multi
+        )
         self._yes, no = truth_of(held, matrix.candidates)
         # If people name only the labels that hold, those that they leave out have to count as noes.
         self._has_negatives = matrix.single or (no & matrix.present).sum() >= self._yes.sum() / 4
@@ -59,6 +65,19 @@ class Stacker:
                 break
             chosen = without[np.argmin(losses)]
         return self._stack(chosen, fit(chosen))
+
+    def rerank(self, scorers: Iterable[Scorer], cooccurrence: Cooccurrence, folds: Longs, seed: int) -> Stack:
+        """Blends all the scorers, and adds a second stage if that helps on the folds that it has not seen."""
+        matrix, weights = self._matrix, self._fit(self._names)
+        pairs = Pairs.of(matrix, weights, cooccurrence, scorers, self._held.documents)
+        cells = np.arange(len(folds))[:, None], pairs.places
+        network = fit_network(pairs, self._yes[cells], self._weights[cells].astype(np.float32), folds, seed)
+        reranker, first = Reranker(cooccurrence, network), matrix.weigh(weights)
+        second = matrix.with_chances(first, pairs.leaves, reranker.chances(pairs, folds))
+        if self._loss_of(second) * (1 + _LEAST_RERANKING_SHARE) + _LEAST_GAIN > self._loss_of(first):
+            return self._stack(self._names, weights)
+        stack = self._stack(self._names, weights, second)
+        return stack._replace(mix=stack.mix._replace(reranker=reranker))
 
     def calibrate(self) -> Stack:
         """Calibrates scorers that serve without the online learner, and drops none of them."""
@@ -103,16 +122,16 @@ class Stacker:
         return weights
 
     def _loss(self, weights: Floats) -> float:
-        chances = self._matrix.weigh(weights)
+        return self._loss_of(self._matrix.weigh(weights))
+
+    def _loss_of(self, chances: Floats) -> float:
         of_truth = np.where(self._yes, chances, 1 if self._matrix.single else 1 - chances)
         return float(-(self._weights * np.log(of_truth.clip(min=1e-7))).sum())
 
-    def _stack(self, names: tuple[str, ...], weights: Floats) -> Stack:
-        figures = self._figures(self._fit(())), self._figures(weights)
-        if not self._has_negatives:
-            weights = self._with_online_offset(weights)
-        chances = self._matrix.weigh(weights)
-        curve = self._curve(chances) if self._has_negatives else KNOTS
+    def _stack(self, names: tuple[str, ...], weights: Floats, reranked: Floats | None = None) -> Stack:
+        chances = self._matrix.weigh(weights) if reranked is None else reranked
+        figures = self._figures(self._matrix.weigh(self._fit(()))), self._figures(chances)
+        curve = self._curve(chances) if self._has_negatives else self._online_level(chances)
         calibration = (
             None if self._matrix.single else self._calibration(self._matrix.calibrate(chances, curve))
         )
@@ -129,19 +148,19 @@ class Stacker:
             curve += (misses / (np.tensordot(nearness, chances * (1 - chances)) + _KNOT_PENALTY)).clip(-1, 1)
         return np.asarray(np.maximum.accumulate(curve - KNOTS / 10) + KNOTS / 10)
 
-    def _with_online_offset(self, weights: Floats) -> Floats:
-        """Yeses alone do not show how many labels hold, so the offset keeps the online learner's total."""
-        weights, listed = weights.copy(), self._online > 0
+    def _online_level(self, raw: Floats) -> Floats:
+        """Yeses alone do not show how many labels hold, so the curve keeps the online learner's total."""
+        curve, listed = KNOTS.copy(), self._online > 0
         for _ in range(20):
-            chances = self._matrix.weigh(weights)[listed]
+            chances = self._matrix.calibrate(raw, curve)[listed]
             excess = (chances.sum() - self._online.sum()) / ((chances * (1 - chances)).sum() + 1)
-            weights[-1] -= np.clip(excess, -1, 1)
-        return weights
+            curve -= np.clip(excess, -1, 1)
+        return curve
 
-    def _figures(self, weights: Floats) -> Figures:
-        first = self._firsts(self._matrix.weigh(weights))
+    def _figures(self, chances: Floats) -> Figures:
+        first = self._firsts(chances)
         accuracy = self._weights[first & self._yes].sum() / max(self._weights[first].sum(), 1e-9)
-        return Figures(float(accuracy), self._loss(weights) / float(self._weights.max(axis=1).sum() or 1))
+        return Figures(float(accuracy), self._loss_of(chances) / float(self._weights.max(axis=1).sum() or 1))
 
     def _firsts(self, chances: Floats) -> Bools:
         return np.asarray(np.arange(chances.shape[1]) == 1 + best_of(chances[:, 1:].copy(), 1))

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Floats, Ints
 from stream_xml.features.extract import Documents
@@ -32,6 +34,10 @@ class Scorer(ABC):
     @abstractmethod
     def rank(self, documents: Documents, top: int) -> Ranking:
         """The `top` likeliest leaves. A document's row does not depend on the other documents."""
+
+    def describe(self, documents: Documents, candidates: Ints) -> Floats:
+        """Further numbers for the reranker, by document and candidate. No document's labels may sway them."""
+        return np.zeros((*candidates.shape, 0), np.float32)
 
     def learn(self, corpus: Corpus) -> bool:
         """Learns from a few more labelled documents without a rebuild. Returns False if it cannot."""

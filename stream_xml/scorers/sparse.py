@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_xml._arrays.builder import ArrayBuilder
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.types import Bools, Floats, Ints, Longs
 from stream_xml.scorers._kernels.sparse import gather, transpose
@@ -37,6 +38,17 @@ def take_rows(rows: Rows, places: Longs | Ints) -> Rows:
 
 def keep_rows(rows: SparseRows, kept: Bools) -> SparseRows:
     return take_rows(rows, np.flatnonzero(kept))
+
+
+def stacked(blocks: list[SparseRows]) -> SparseRows:
+    """It empties the list, so that no block is in memory twice."""
+    builders = [ArrayBuilder(dtype) for dtype in (np.int64, np.int32, np.float32)]
+    while blocks:
+        starts, *arrays = blocks.pop(0)
+        for builder, array in zip(builders, [np.diff(starts), *arrays], strict=True):
+            builder.append(array)
+    sizes, columns, values = (builder.array() for builder in builders)
+    return SparseRows(np.append(0, sizes.cumsum()), columns, values)
 
 
 def even_rows(columns: Ints, values: Floats) -> SparseRows:

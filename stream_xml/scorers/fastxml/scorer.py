@@ -14,6 +14,7 @@ from stream_xml.labels.tree import ROOT
 from stream_xml.scorers._kernels.feature_map import other_than
 from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
+from stream_xml.scorers.dismec.scorer import DiSMEC
 from stream_xml.scorers.fastxml._kernels.buckets import Buckets, add_documents, vote
 from stream_xml.scorers.fastxml._kernels.forest import MOST_PATHS, Forest
 from stream_xml.scorers.fastxml.growing import grow_forest, is_valid
@@ -40,8 +41,10 @@ class FastXML(Scorer):
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
+        """Beside `dismec` it adds nothing, and takes several times as long."""
         labelled = int(np.count_nonzero(np.diff(corpus.evidence.starts)))
-        return labelled >= 300 and len(corpus.tree.leaves) >= (10 if corpus.is_multi else 2000)
+        is_enough = labelled >= 300 and len(corpus.tree.leaves) >= (10 if corpus.is_multi else 2000)
+        return is_enough and not DiSMEC.suits(corpus)
 
     @classmethod
     def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:

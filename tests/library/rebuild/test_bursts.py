@@ -5,7 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from stream_xml.rebuild.bursts import burst_weights
-from stream_xml.rebuild.holdout import Holdout, named_leaves
+from stream_xml.rebuild.holdout import Holdout
+from stream_xml.scorers.corpus import named_leaves
 from tests.library.rebuild.streams import TOPICS, rebuilt, stream
 
 USUAL = np.random.default_rng(0).choice(np.arange(1, 7, dtype=np.int32), 3000, p=[0.5, *[0.1] * 5])

@@ -7,7 +7,7 @@ from stream_xml.errors import SnapshotError
 from stream_xml.labels.evidence import Evidence
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.scorers.fastxml.scorer import FastXML
-from stream_xml.scorers.knn.scorer import KNN
+from stream_xml.scorers.knn import KNN
 from stream_xml.scorers.leml.scorer import LEML
 from tests.library.scorers.planted import LEAVES, TAXONOMY, corpus_of, documents_about, draw, recall
 

@@ -1,4 +1,4 @@
-"""Finds a document's nearest labelled ones through an inverted index, and lets them vote."""
+"""The search of an inverted index."""
 
 from typing import NamedTuple
 

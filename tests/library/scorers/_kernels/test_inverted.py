@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stream_xml.scorers.knn._kernels import Accumulator, top_of_sparse_product
+from stream_xml.scorers._kernels.inverted import Accumulator, top_of_sparse_product
 from tests.library.dense import random_matrix, sparse_rows
 
 ROWS = random_matrix(20, 9) * np.float32([1, 1, -1] * 3)

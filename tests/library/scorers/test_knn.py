@@ -3,7 +3,7 @@ import pytest
 from stream_xml.errors import SnapshotError
 from stream_xml.features._kernels.hashing import DENSE
 from stream_xml.labels.evidence import Evidence
-from stream_xml.scorers.knn.scorer import KNN
+from stream_xml.scorers.knn import KNN
 from tests.library.scorers.planted import LEAVES, TAXONOMY, corpus_of, documents_about, draw
 
 
@@ -22,7 +22,7 @@ def test_a_document_like_no_other_gets_the_shares():
 
 
 def test_a_full_index_has_the_newest_documents(monkeypatch):
-    monkeypatch.setattr("stream_xml.scorers.knn.scorer._MOST_ENTRIES", 80)
+    monkeypatch.setattr("stream_xml.scorers.knn._MOST_ENTRIES", 80)
     scorer = KNN.build(corpus_of("single", [LEAVES[:1]] * 30 + [LEAVES[1:2]] * 10), 0, 1, None)
     assert (len(scorer.weights), scorer.leaves.tolist()) == (10, LEAVES[1:2])
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from stream_xml._arrays.csr import HOLDS, SparseRows
+from stream_xml._arrays.csr import SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Floats, Ints
 from stream_xml.features._kernels.hashing import DENSE
@@ -14,12 +14,10 @@ from stream_xml.scorers._kernels.feature_map import other_than
 from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.feature_map import FeatureMap
-from stream_xml.scorers.knn._kernels import Accumulator, top_of_sparse_product
-from stream_xml.scorers.scratch import borrowed_zeros
-from stream_xml.scorers.sparse import even_rows, keep_rows, owners_of, transposed
+from stream_xml.scorers.inverted import index_of, top_of
+from stream_xml.scorers.sparse import even_rows, keep_rows, owners_of
 from stream_xml.scorers.stored import stored_array, stored_rows
 from stream_xml.scorers.targets import targets_of
-from stream_xml.scorers.threads import map_shards
 from stream_xml.scorers.voting import inverse_propensities, voting_labels, without_root
 
 _NEIGHBOURS = 64
@@ -30,8 +28,6 @@ _BUDGET = 60_000  # entries of the index that one document may read
 _MOST_ENTRIES = 25_000_000  # in the index, which has the newest documents
 _MOST_COLUMNS = 1 << 21
 _FEWEST_EXAMPLES = 2000
-_PLACE_BITS = _MOST_ENTRIES.bit_length()
-_SORTED = 1 << 17  # entries at a time, or a whole column
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +41,7 @@ class KNN(Scorer):
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
         """It needs many examples of leaves, and a `vector` alone gives it nothing to look up."""
-        tree, entries = corpus.tree, corpus.evidence.items
-        nodes = entries[entries & 3 == HOLDS] >> 2
-        examples = np.count_nonzero(tree.end[nodes] - tree.first[nodes] == 1)
-        common_bits = np.bitwise_and.reduce(corpus.documents.features.columns)
-        return bool(examples >= _FEWEST_EXAMPLES and common_bits & DENSE != DENSE)
+        return corpus.examples() >= _FEWEST_EXAMPLES and corpus.has_sparse_features()
 
     @classmethod
     def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:
@@ -73,18 +65,18 @@ class KNN(Scorer):
         )
         features = keep_rows(corpus.documents.features, kept)
         feature_map = FeatureMap.frequent(other_than(features.columns, DENSE), 1, _MOST_COLUMNS)
-        index = _index_of(feature_map.select(features, normalize=True), len(feature_map), threads)
+        index = index_of(feature_map.select(features, normalize=True), len(feature_map), threads)
         return cls(feature_map, index, weights, labels, leaves)
 
     def rank(self, documents: Documents, top: int) -> Ranking:
         count = len(self.weights)
         rows = self.feature_map.select(documents.features, normalize=True)
-        near, cosines = _top(rows, self.index, count, _BUDGET, _NEIGHBOURS)
+        near, cosines = top_of(rows, self.index, count, _BUDGET, _NEIGHBOURS)
         voters = np.hstack([near, np.full((len(near), 1), count, dtype=np.int32)])
         weights = np.full(voters.shape, _FAR**_SHARPNESS, dtype=np.float32)
         weights[:, :-1] = cosines**_SHARPNESS * self.weights[near] if count else 0
         weights /= weights.sum(axis=1, keepdims=True)
-        best, chances = _top(even_rows(voters, weights), self.labels, len(self.leaves), 1e30, top)
+        best, chances = top_of(even_rows(voters, weights), self.labels, len(self.leaves), 1e30, top)
         best[chances > 0] = self.leaves[best[chances > 0]]
         return Ranking(best, chances.clip(max=1))
 
@@ -99,27 +91,3 @@ class KNN(Scorer):
         index = stored_rows(part.get("index"), len(keys), len(weights))
         labels = stored_rows(part.get("labels"), len(weights) + 1, len(leaves))
         return cls(FeatureMap(keys), index, weights, labels, leaves)
-
-
-def _index_of(rows: SparseRows, columns: int, threads: int) -> SparseRows:
-    starts, documents, values = index = transposed(rows, columns)
-
-    def sort(shard: slice) -> None:
-        """Packs column, rank by size and place into one number, which sorts faster than three keys."""
-        own = slice(starts[shard.start], starts[shard.stop])
-        rank = (~np.abs(values[own]).view(np.int32) >> 14 & 0x1FFFF).astype(np.int64)
-        keys = (owners_of(starts[shard.start : shard.stop + 1]) << 17 | rank) << _PLACE_BITS
-        order = np.sort(keys | np.arange(len(keys))) & (1 << _PLACE_BITS) - 1
-        documents[own], values[own] = documents[own][order], values[own][order]
-
-    bounds = np.searchsorted(starts, np.arange(0, len(values), _SORTED)).tolist()
-    map_shards(sort, map(slice, bounds, [*bounds[1:], columns]), threads)
-    return index
-
-
-def _top(rows: SparseRows, index: SparseRows, items: int, budget: float, top: int) -> tuple[Ints, Floats]:
-    shape = len(rows.starts) - 1, top
-    best, scores = np.zeros(shape, dtype=np.int32), np.zeros(shape, dtype=np.float32)
-    accumulator = Accumulator(borrowed_zeros(items).view(np.float32), np.empty(2 * items + 1, dtype=np.int32))
-    top_of_sparse_product(rows, index, float(budget), accumulator, best, scores)
-    return best, scores

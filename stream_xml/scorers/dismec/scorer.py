@@ -1,0 +1,99 @@
+"""A sparse linear model for each leaf, whose fitting takes time in proportion to the leaf's examples."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from stream_xml._arrays.csr import SparseRows
+from stream_xml._arrays.parts import Part
+from stream_xml._arrays.types import Ints
+from stream_xml._jit.random import seeded
+from stream_xml.features._kernels.hashing import DENSE
+from stream_xml.features.extract import Documents
+from stream_xml.scorers._kernels.feature_map import other_than
+from stream_xml.scorers.base import Ranking, Scorer
+from stream_xml.scorers.corpus import Corpus
+from stream_xml.scorers.dismec._kernels import Effort, Problem, Scratch, fit_labels
+from stream_xml.scorers.feature_map import FeatureMap
+from stream_xml.scorers.inverted import index_of, top_of
+from stream_xml.scorers.refit.scorer import Refit
+from stream_xml.scorers.sparse import keep_entries, keep_rows, owners_of, stacked, transposed
+from stream_xml.scorers.stored import stored_array, stored_rows
+from stream_xml.scorers.targets import targets_of
+from stream_xml.scorers.threads import cut, map_tasks
+
+_FEWEST_EXAMPLES, _FEWEST_LEAVES = 2000, 1000
+_EFFORT = Effort(rounds=3, passes=2, mistakes=12.0, budget=1000.0, growth=0.7)
+_COST, _UNKNOWN_COST = 1.0, 0.5  # of a miss, and the share of it where a label was only left out
+_LEAST_WEIGHT = 0.03
+_MOST_WEIGHTS = 30_000_000
+_LEAST_USES, _MOST_COLUMNS = 1, 1 << 21
+_SHARD = 2048  # leaves
+_BUDGET = 20_000  # weights that one document may read
+_STEEPNESS = 4  # from a margin to a logit
+
+
+@dataclass(frozen=True, eq=False)
+class DiSMEC(Scorer):
+    feature_map: FeatureMap
+    weights: SparseRows  # by column: places in `leaves`, the largest weight first
+    leaves: Ints
+
+    @classmethod
+    def suits(cls, corpus: Corpus) -> bool:
+        """It takes over where `refit` would take too long. A `vector` alone gives it nothing to look up."""
+        is_large = len(corpus.tree.leaves) >= _FEWEST_LEAVES and corpus.examples() >= _FEWEST_EXAMPLES
+        return is_large and not Refit.suits(corpus) and corpus.has_sparse_features()
+
+    @classmethod
+    def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:
+        targets = targets_of(corpus)
+        kept = (corpus.weights > 0) & (targets.closed | (np.diff(targets.cells.starts) > 0))
+        cells, weights = keep_rows(targets.cells, kept), corpus.weights[kept]
+        costs = _COST * np.minimum(weights / (weights.mean() if kept.any() else 1), 10)
+        # A leaf that is only one of several candidates is neither an example nor a mistake.
+        signs = np.where(cells.values >= 0.5, cells.values, np.float32(-1) * (cells.values == 0))
+        answers = transposed(
+            cells._replace(values=signs * costs[owners_of(cells.starts)]), len(corpus.shares)
+        )
+        examples = np.diff(keep_entries(answers, answers.values > 0).starts)
+        leaves = np.flatnonzero(examples).astype(np.int32)
+        costs[~targets.closed[kept]] *= _UNKNOWN_COST
+
+        features = keep_rows(corpus.documents.features, kept)
+        feature_map = FeatureMap.frequent(other_than(features.columns, DENSE), _LEAST_USES, _MOST_COLUMNS)
+        features = feature_map.select(features, normalize=True)
+        problem = Problem(features, index_of(features, len(feature_map), threads), costs, answers)
+        shares = np.sqrt(examples) / max(np.sqrt(examples).sum(), 1)
+        most = np.minimum(_MOST_WEIGHTS * shares, len(feature_map)).astype(np.int32)
+        shards = [leaves[shard.start : shard.stop] for shard in cut(len(leaves), len(leaves) // _SHARD + 1)]
+        fitted = map_tasks(partial(_fit_shard, problem, most, seed), shards, threads)
+        del problem, features
+        return cls(feature_map, index_of(stacked(fitted), len(feature_map), threads), leaves)
+
+    def rank(self, documents: Documents, top: int) -> Ranking:
+        rows = self.feature_map.select(documents.features, normalize=True)
+        best, products = top_of(rows, self.weights, len(self.leaves), _BUDGET, top)
+        best[products > 0] = self.leaves[best[products > 0]]
+        return Ranking(best, (products > 0) / (1 + np.exp(_STEEPNESS * (1 - products))))
+
+    def to_part(self) -> Part:
+        return {"keys": self.feature_map.keys, "leaves": self.leaves, "weights": self.weights._asdict()}
+
+    @classmethod
+    def from_part(cls, part: Part) -> Self:
+        keys, leaves = (stored_array(part, name, np.int32, 1) for name in ("keys", "leaves"))
+        return cls(FeatureMap(keys), stored_rows(part.get("weights"), len(keys), len(leaves)), leaves)
+
+
+def _fit_shard(problem: Problem, most: Ints, seed: int, leaves: Ints) -> SparseRows:
+    count, columns = len(problem.costs), len(problem.index.starts) - 1
+    scratch = Scratch(
+        np.zeros(columns, np.int32),
+        np.zeros(count, np.bool_),
+        np.zeros(count, np.float32),
+        np.empty(2 * count + 1, np.int32),
+    )
+    return fit_labels(problem, _EFFORT, leaves, most[leaves], _LEAST_WEIGHT, scratch, seeded(seed))

@@ -1,0 +1,1 @@
+"""Lexical matching of documents with the labels' names and descriptions."""
