@@ -115,6 +115,19 @@ def exercise(task, scorer="auto", *, dense=False, leaves=LEAVES):
     learner.relearn()
 
 
+def rerank():
+    """Enough held-out labels for a second stage."""
+    chance, learner = random.Random(0), Learner(Settings(task="multi", replay=0))
+    topics = [
+        chance.sample([f"topic{letter}" for letter in "abcdefghijklmnopqrstuvwx"], 4) for _ in range(1500)
+    ]
+    events = [Event(text=" ".join(own[1:]), labels=[*own, f"{own[1]} too"], complete=True) for own in topics]
+    learner.process(events)
+    learner.adopt(rebuilt_apart(learner))
+    predict(learner.model, events)
+    predict(Model.from_parts(stored(learner)), events)
+
+
 def drift():
     """A steady stream, in which first the labels change their meaning, and then the words change."""
     chance, learner = random.Random(0), Learner(Settings(replay=0))
@@ -166,6 +179,7 @@ def missed():
 if __name__ == "__main__":
     drift()
     look_up()
+    rerank()
     erase()
     skim()
     exercise("sequence")

@@ -34,3 +34,21 @@ def rebuilt(events, **settings):
 def accuracy(model, events):
     answers = zip(model.predict(events), events, strict=True)
     return np.mean([answer.labels[0].label in event.labels for answer, event in answers])
+
+
+NAMES = [f"{one}{other}on" for one in ("ka", "lu", "mi", "po", "ru") for other in "bdfglmnprstv"]
+
+
+def mentions(count, seed=0, names=NAMES):
+    """A text mentions one label after "about" and two after "unlike". The first holds, with its partner.
+
+    The words in between keep "about" and a name from being known as a pair.
+    """
+    rng, events = np.random.default_rng(seed), []
+    for number in range(count):
+        own, *others = rng.permutation(len(names))[:3]
+        phrases = [f"about n{rng.integers(300)} {names[own]}"]
+        phrases += [f"unlike n{rng.integers(300)} {names[other]}" for other in others]
+        text, labels = " ".join(rng.permutation(phrases)), [names[own], f"group {own % 7}"]
+        events.append(Event(id=f"{seed}-{number}", text=text, labels=labels, complete=True))
+    return events
