@@ -29,6 +29,7 @@ from stream_xml.tasks.classification._kernels.calibration import (
 )
 from stream_xml.tasks.classification._kernels.ranking import Rankings
 from stream_xml.tasks.classification.predictor import ClassificationPredictor, Ranked
+from stream_xml.tasks.classification.replay import GUESSES
 
 BLEND, RERANKER, SCORER = (f"{MODEL_PREFIX}{name}" for name in ("blend", "reranker", "scorer-"))
 
@@ -75,7 +76,8 @@ class Blend:
             matrix.keep_to(rankings.allowed, model.tree)
         chances = matrix.weigh(self.mix.weights)
         if reranker := self.mix.reranker:  # it is shown only as much of the rankings as it was fitted on
-            narrow = CandidateMatrix.of_guesses(own, members, model.tree, matrix.single)
+            cut = [member.best(WIDTH) for member in members]
+            narrow = CandidateMatrix.of_guesses(own.best(GUESSES), cut, model.tree, matrix.single)
             pairs = Pairs.of(
                 narrow, self.mix.weights, reranker.cooccurrence, self.scorers.values(), documents
             )

@@ -10,7 +10,6 @@ from stream_xml.ensemble._kernels import align_rankings, find_places
 from stream_xml.labels.tree import ROOT, Tree
 from stream_xml.scorers.base import Ranking
 from stream_xml.scorers.scratch import borrowed_zeros
-from stream_xml.tasks.classification.replay import GUESSES
 
 WIDTH = 16  # leaves that each member lists at least, so that scores do not depend on how many are shown
 KNOTS = np.array([-40, -6, -4, -2.5, -1.5, -0.5, 0.5, 1.5, 3, 6, 40], dtype=np.float32)
@@ -41,13 +40,11 @@ class CandidateMatrix(NamedTuple):
 
     @classmethod
     def of_guesses(cls, online: Ranking, members: Sequence[Ranking], tree: Tree, single: bool) -> Self:
-        """As a rebuild sees them: less is kept of the online model's ranking than the others list."""
-        width = min(WIDTH, members[0].leaves.shape[1])
-        leaves, chances = np.zeros((len(online.leaves), width), np.int32), online.probabilities[:, :GUESSES]
-        leaves[:, : chances.shape[1]] = online.leaves[:, :GUESSES]
-        padded = Ranking(leaves, chances.take(np.arange(width), axis=1, mode="clip"))
-        cut = (Ranking(own.leaves[:, :width], own.probabilities[:, :width]) for own in members)
-        return cls.of([padded, *cut], tree, single)
+        """What was kept of the online model's ranking may be narrower than those of the other members."""
+        width, kept = members[0].leaves.shape[1], online.leaves.shape[1]
+        leaves = np.hstack([online.leaves, np.zeros((len(online.leaves), width - kept), np.int32)])
+        padded = Ranking(leaves, online.probabilities.take(np.arange(width), axis=1, mode="clip"))
+        return cls.of([padded, *members], tree, single)
 
     def keep_to(self, allowed: Bools, tree: Tree) -> None:
         """Leaves out the candidates that are not allowed, which is given by node."""

@@ -28,7 +28,8 @@ class Cooccurrence(NamedTuple):
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
         (owners, leaves), nodes = named_leaves(corpus), len(corpus.shares)
-        owners, leaves = (own[corpus.weights[owners] > 0] for own in (owners, leaves))
+        teaches = corpus.weights[owners] > 0
+        owners, leaves = owners[teaches], leaves[teaches]
         starts = np.searchsorted(owners, np.arange(len(corpus.weights) + 1))
         by_document = SparseRows(starts, leaves.astype(np.int32), np.ones(len(leaves), np.float32))
         by_leaf, blocks = transposed(by_document, nodes), []

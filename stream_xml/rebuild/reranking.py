@@ -47,4 +47,4 @@ def fit_network(pairs: Pairs, yes: Bools, weights: Floats, folds: Longs, seed: i
 
     joined = np.hstack(list(hidden)) / spreads[:, None]
     joined[0] -= means @ joined
-    return Network(bounds, joined, output.ravel() / FOLDS)
+    return Network(bounds, joined, output.ravel() / np.float32(FOLDS))

@@ -140,13 +140,15 @@ class Stacker:
 
     def _curve(self, raw: Floats) -> Floats:
         """Fits the calibration curve: moves each knot until the cells near it hold as often as predicted."""
-        curve, totals = KNOTS.copy(), logits(raw)
+        curve, rising, totals = KNOTS.copy(), [KNOTS], logits(raw)
         nearness = np.array([np.interp(totals, KNOTS, knot) * self._weights for knot in np.eye(len(KNOTS))])
         for _ in range(8):
             chances = self._matrix.calibrate(raw, curve)
             misses = np.tensordot(nearness, self._yes - chances) + _KNOT_PENALTY * (KNOTS - curve)
             curve += (misses / (np.tensordot(nearness, chances * (1 - chances)) + _KNOT_PENALTY)).clip(-1, 1)
-        return np.asarray(np.maximum.accumulate(curve - KNOTS / 10) + KNOTS / 10)
+            rising.append(np.maximum.accumulate(curve - KNOTS / 10) + KNOTS / 10)
+        # Making a curve rise can spoil it, so the last is not always the best.
+        return min(rising, key=lambda own: self._loss_of(self._matrix.calibrate(raw, own)))
 
     def _online_level(self, raw: Floats) -> Floats:
         """Yeses alone do not show how many labels hold, so the curve keeps the online learner's total."""

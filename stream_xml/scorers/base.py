@@ -17,6 +17,9 @@ class Ranking(NamedTuple):
     leaves: Ints  # node ids
     probabilities: Floats
 
+    def best(self, top: int) -> "Ranking":
+        return Ranking(self.leaves[:, :top], self.probabilities[:, :top])
+
 
 class Scorer(ABC):
     starts_warm: ClassVar[bool] = False  # whether `build` has a use for `previous`

@@ -17,7 +17,7 @@ from stream_xml._jit.random import RandomState, below
 
 class Problem(NamedTuple):
     documents: SparseRows
-    index: SparseRows  # of the documents
+    by_column: SparseRows  # their inverted index
     costs: Floats  # by document: of mistaking it, for a label that has no answer on it
     answers: SparseRows  # by label: documents, and what a miss costs: above 0 for a yes, below for a no
 
@@ -90,7 +90,7 @@ def _fit(
         )
     for turn in range(effort.rounds + 1):
         if turn:
-            count = _search(problem.index, columns, weights, effort.budget * scale, scratch)
+            count = _search(problem.by_column, columns, weights, effort.budget * scale, scratch)
             size += _take_highest(scratch, count, active[size : size + step])
             for place in range(copied, size):
                 costs[place] = -problem.costs[active[place]]

@@ -18,6 +18,7 @@ from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.dismec._kernels import Effort, Problem, Scratch, fit_labels
 from stream_xml.scorers.feature_map import FeatureMap
 from stream_xml.scorers.inverted import index_of, top_of
+from stream_xml.scorers.platt import CALIBRATED_TOP
 from stream_xml.scorers.refit.scorer import Refit
 from stream_xml.scorers.sparse import keep_entries, keep_rows, owners_of, stacked, transposed
 from stream_xml.scorers.stored import stored_array, stored_rows
@@ -40,6 +41,7 @@ class DiSMEC(Scorer):
     feature_map: FeatureMap
     weights: SparseRows  # by column: places in `leaves`, the largest weight first
     leaves: Ints
+    single: bool
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
@@ -52,7 +54,9 @@ class DiSMEC(Scorer):
         targets = targets_of(corpus)
         kept = (corpus.weights > 0) & (targets.closed | (np.diff(targets.cells.starts) > 0))
         cells, weights = keep_rows(targets.cells, kept), corpus.weights[kept]
-        costs = _COST * np.minimum(weights / (weights.mean() if kept.any() else 1), 10)
+        costs = np.asarray(
+            _COST * np.minimum(weights / (weights.mean() if kept.any() else 1), 10), np.float32
+        )
         # A leaf that is only one of several candidates is neither an example nor a mistake.
         signs = np.where(cells.values >= 0.5, cells.values, np.float32(-1) * (cells.values == 0))
         answers = transposed(
@@ -71,25 +75,40 @@ class DiSMEC(Scorer):
         shards = [leaves[shard.start : shard.stop] for shard in cut(len(leaves), len(leaves) // _SHARD + 1)]
         fitted = map_tasks(partial(_fit_shard, problem, most, seed), shards, threads)
         del problem, features
-        return cls(feature_map, index_of(stacked(fitted), len(feature_map), threads), leaves)
+        return cls(
+            feature_map, index_of(stacked(fitted), len(feature_map), threads), leaves, not corpus.is_multi
+        )
 
     def rank(self, documents: Documents, top: int) -> Ranking:
         rows = self.feature_map.select(documents.features, normalize=True)
-        best, products = top_of(rows, self.weights, len(self.leaves), _BUDGET, top)
+        best, products = top_of(rows, self.weights, len(self.leaves), _BUDGET, max(top, CALIBRATED_TOP))
         best[products > 0] = self.leaves[best[products > 0]]
-        return Ranking(best, (products > 0) / (1 + np.exp(_STEEPNESS * (1 - products))))
+        chances = (products > 0) / (1 + np.exp(_STEEPNESS * (1 - products)))
+        if self.single:  # of a fixed number, so that they do not depend on `top`
+            chances /= np.maximum(chances[:, :CALIBRATED_TOP].sum(axis=1, keepdims=True), 1)
+        return Ranking(best, chances).best(top)
 
     def to_part(self) -> Part:
-        return {"keys": self.feature_map.keys, "leaves": self.leaves, "weights": self.weights._asdict()}
+        return {
+            "keys": self.feature_map.keys,
+            "leaves": self.leaves,
+            "single": self.single,
+            "weights": self.weights._asdict(),
+        }
 
     @classmethod
     def from_part(cls, part: Part) -> Self:
         keys, leaves = (stored_array(part, name, np.int32, 1) for name in ("keys", "leaves"))
-        return cls(FeatureMap(keys), stored_rows(part.get("weights"), len(keys), len(leaves)), leaves)
+        return cls(
+            FeatureMap(keys),
+            stored_rows(part.get("weights"), len(keys), len(leaves)),
+            leaves,
+            bool(part["single"]),
+        )
 
 
 def _fit_shard(problem: Problem, most: Ints, seed: int, leaves: Ints) -> SparseRows:
-    count, columns = len(problem.costs), len(problem.index.starts) - 1
+    count, columns = len(problem.costs), len(problem.by_column.starts) - 1
     scratch = Scratch(
         np.zeros(columns, np.int32),
         np.zeros(count, np.bool_),

@@ -58,7 +58,7 @@ class Names(Scorer):
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
         """With fewer examples or names, the online learner and `refit` make enough of the names."""
-        named = np.count_nonzero(np.diff(corpus.names.features.starts))
+        named = int(np.count_nonzero(np.diff(corpus.names.features.starts)))
         return corpus.examples() >= _FEWEST_EXAMPLES and named >= _FEWEST_NAMES
 
     @classmethod

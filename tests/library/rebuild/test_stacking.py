@@ -78,7 +78,7 @@ def test_yeses_alone_choose_the_scorers_but_leave_the_level_to_the_online_learne
     stack = stacker_of("multi", scores, truths, [Evidence(((truth[-1],),)) for truth in truths]).select()
     assert stack.scorers == ["b"]
     matrix = CandidateMatrix.of([ranking_of(each, "multi") for each in scores[::2]], TAXONOMY.tree(), False)
-    assert matrix.weigh(stack.mix.weights).sum() == pytest.approx(
+    assert matrix.calibrate(matrix.weigh(stack.mix.weights), stack.mix.curve).sum() == pytest.approx(
         chances_of(scores[0], "multi").sum(), rel=0.02
     )
 
