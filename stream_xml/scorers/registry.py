@@ -14,7 +14,7 @@ REBUILT: dict[str, type[Scorer]] = {
     "fastxml": FastXML,
     "leml": LEML,
     "pte": PTE,
-    "knn": KNN,
     "dismec": DiSMEC,
     "names": Names,
+    "knn": KNN,
 }
