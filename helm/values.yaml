@@ -107,6 +107,27 @@ predictors:
   tolerations: []
   topologySpreadConstraints: []
 
+# A Dask scheduler and workers, for rebuilds and archives. It needs an image with the `cluster` extra.
+cluster:
+  enabled: false
+  tlsSecret: ""  # an existing Secret with ca.crt, tls.crt and tls.key. Default: one that the chart makes
+  clientsFrom: []  # peers that may reach the scheduler, beside the learner
+  scheduler:
+    resources:
+      requests: {cpu: 250m, memory: 512Mi}
+      limits: {memory: 4Gi}  # it holds what a rebuild's tasks share
+    nodeSelector: {}
+    affinity: {}
+    tolerations: []
+  workers:
+    replicas: 2  # each uses one core
+    resources:
+      requests: {cpu: "1", memory: 1Gi}
+      limits: {memory: 4Gi}
+    nodeSelector: {}
+    affinity: {}
+    tolerations: []
+
 # Answers HTTP requests, through the Service NAME-api on port 80. docs/http.md has the routes.
 api:
   enabled: false

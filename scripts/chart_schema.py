@@ -139,6 +139,13 @@ VALUES = table(
         topologySpreadConstraints=OBJECTS,
         **PLACEMENT,
     ),
+    cluster=table(
+        enabled=SWITCH,
+        tlsSecret=TEXT,
+        clientsFrom=OBJECTS,
+        scheduler=table(**PLACEMENT),
+        workers=table(replicas=whole(0), **PLACEMENT),
+    ),
     api=table(
         enabled=SWITCH,
         secret=TEXT,

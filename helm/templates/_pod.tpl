@@ -1,3 +1,37 @@
+{{/* Takes root, and the Pod's own values. */}}
+{{- define "stream-xml.podBasics" -}}
+{{- $values := .root.Values -}}
+serviceAccountName: {{ include "stream-xml.serviceAccount" .root | quote }}
+automountServiceAccountToken: false
+enableServiceLinks: false
+terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
+securityContext: {{- toYaml $values.podSecurityContext | nindent 2 }}
+{{- $placement := merge (pick $values "imagePullSecrets" "priorityClassName") (pick .own "nodeSelector" "affinity" "tolerations" "topologySpreadConstraints") }}
+{{- range $field, $value := $placement }}
+{{- if $value }}
+{{ dict $field $value | toYaml }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "stream-xml.containerBasics" -}}
+{{- with .Values.image -}}
+image: {{ print .repository (ternary (print ":" (.tag | default $.Chart.AppVersion)) (print "@" .digest) (empty .digest)) | quote }}
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{- define "stream-xml.s3Keys" -}}
+{{- with .Values.store.s3 }}{{ if .secret -}}
+- name: AWS_ACCESS_KEY_ID
+  valueFrom: {secretKeyRef: {name: {{ quote .secret }}, key: {{ quote .accessKeyIdKey }}}}
+- name: AWS_SECRET_ACCESS_KEY
+  valueFrom: {secretKeyRef: {name: {{ quote .secret }}, key: {{ quote .secretAccessKeyKey }}}}
+{{- end }}{{ end }}
+{{- end }}
+
 {{/* Takes root and a component: learner, predictor, or doctor, which sees what the learner sees. */}}
 {{- define "stream-xml.podSpec" -}}
 {{- $values := .root.Values -}}
@@ -15,27 +49,13 @@
   {{- end -}}
 {{- end -}}
 {{- $secrets := include "stream-xml.secretFiles" .root | fromYaml -}}
-serviceAccountName: {{ include "stream-xml.serviceAccount" .root | quote }}
-automountServiceAccountToken: false
-enableServiceLinks: false
-terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
-securityContext: {{- toYaml $values.podSecurityContext | nindent 2 }}
-{{- $placement := merge (pick $values "imagePullSecrets" "priorityClassName") (pick $own "nodeSelector" "tolerations" "topologySpreadConstraints") }}
-{{- if not $isDoctor }}{{ $_ := set $placement "affinity" $own.affinity }}{{ end }}
-{{- range $field, $value := $placement }}
-{{- if $value }}
-{{ dict $field $value | toYaml }}
-{{- end }}
-{{- end }}
+{{- $hasCluster := and ($values.cluster).enabled (eq .component "learner") -}}
+{{ include "stream-xml.podBasics" (dict "root" .root "own" (ternary (omit $own "affinity") $own $isDoctor)) }}
 containers:
   - name: stream-xml
-    {{- with $values.image }}
-    image: {{ print .repository (ternary (print ":" (.tag | default $.root.Chart.AppVersion)) (print "@" .digest) (empty .digest)) | quote }}
-    imagePullPolicy: {{ .pullPolicy }}
-    {{- end }}
+    {{- include "stream-xml.containerBasics" .root | nindent 4 }}
     command: [stream-xml]
     args: [{{ ternary "doctor" "serve" $isDoctor }}]
-    securityContext: {{- toYaml $values.securityContext | nindent 6 }}
     envFrom:
       - configMapRef: {name: {{ $name }}}
       {{- with $values.extraEnvFrom }}{{ toYaml . | nindent 6 }}{{ end }}
@@ -48,12 +68,13 @@ containers:
       - name: STREAM_XML_{{ $section }}__USERNAME
         valueFrom: {secretKeyRef: {name: {{ quote $user.secret }}, key: {{ quote $user.usernameKey }}}}
       {{- end }}{{ end }}
-      {{- with $values.store.s3 }}{{ if .secret }}
-      - name: AWS_ACCESS_KEY_ID
-        valueFrom: {secretKeyRef: {name: {{ quote .secret }}, key: {{ quote .accessKeyIdKey }}}}
-      - name: AWS_SECRET_ACCESS_KEY
-        valueFrom: {secretKeyRef: {name: {{ quote .secret }}, key: {{ quote .secretAccessKeyKey }}}}
-      {{- end }}{{ end }}
+      {{- include "stream-xml.s3Keys" .root | nindent 6 }}
+      {{- if $hasCluster }}
+      - {name: STREAM_XML_REBUILD__CLUSTER, value: {{ include "stream-xml.clusterAddress" .root | quote }}}
+      - {name: DASK_DISTRIBUTED__COMM__TLS__CA_FILE, value: /etc/stream-xml/cluster/ca.crt}
+      - {name: DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT, value: /etc/stream-xml/cluster/tls.crt}
+      - {name: DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY, value: /etc/stream-xml/cluster/tls.key}
+      {{- end }}
       {{- with $values.api }}{{ if .enabled }}
       - name: STREAM_XML_API__TOKEN
         valueFrom: {secretKeyRef: {name: {{ quote .secret }}, key: {{ .tokenKey | default "token" | quote }}}}
@@ -85,7 +106,6 @@ containers:
       {{- with get $values.probes $probe }}{{ toYaml . | nindent 6 }}{{ end }}
     {{- end }}
     {{- end }}
-    terminationMessagePolicy: FallbackToLogsOnError
     volumeMounts:
       - {name: tmp, mountPath: /tmp}
       {{- if not $values.store.s3.url }}
@@ -96,6 +116,9 @@ containers:
       {{- end }}
       {{- if $secrets }}
       - {name: secrets, mountPath: /etc/stream-xml/secrets, readOnly: true}
+      {{- end }}
+      {{- if $hasCluster }}
+      - {name: cluster-tls, mountPath: /etc/stream-xml/cluster, readOnly: true}
       {{- end }}
       {{- with $values.extraVolumeMounts }}{{ toYaml . | nindent 6 }}{{ end }}
 volumes:
@@ -119,6 +142,7 @@ volumes:
         - secret: {name: {{ first $place | quote }}, items: [{key: {{ last $place | quote }}, path: {{ $setting }}}]}
         {{- end }}
   {{- end }}
+  {{- if $hasCluster }}{{ include "stream-xml.clusterVolume" .root | nindent 2 }}{{ end }}
   {{- with $values.extraVolumes }}{{ toYaml . | nindent 2 }}{{ end }}
 {{- end }}
 
@@ -127,6 +151,8 @@ volumes:
 {{- $read := include "stream-xml.settings" .root -}}
 {{- if eq .component "learner" }}{{ $read = print $read (include "stream-xml.inlineFiles" .root) }}{{ end -}}
 {{- $values := .root.Values -}}
+{{- $isOfCluster := has .component (list "scheduler" "worker") -}}
+{{- if $isOfCluster }}{{ $read = toJson $values.store.s3 }}{{ end -}}
 selector:
   matchLabels: {{- include "stream-xml.selector" .root | nindent 4 }}
     app.kubernetes.io/component: {{ .component }}
@@ -134,5 +160,5 @@ template:
   metadata:
     labels: {{- include "stream-xml.labels" (merge (dict "labels" $values.podLabels) .) | nindent 6 }}
     annotations: {{- merge (dict "checksum/config" (sha256sum $read)) $values.podAnnotations $values.commonAnnotations | toYaml | nindent 6 }}
-  spec: {{- include "stream-xml.podSpec" . | nindent 4 }}
+  spec: {{- include (ternary "stream-xml.clusterPodSpec" "stream-xml.podSpec" $isOfCluster) . | nindent 4 }}
 {{- end }}

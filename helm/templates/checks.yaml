@@ -45,6 +45,10 @@
   {{- end }}
 {{- end }}
 
+{{- if and (.Values.cluster).enabled (.Values.config.rebuild).cluster }}
+  {{- fail "Rebuilds use one cluster: set cluster.enabled or config.rebuild.cluster, not both." }}
+{{- end }}
+
 {{- range $output := list "predictions" "deadLetters" "drift" }}
   {{- if has (get $topics $output) $topics.events }}
     {{- fail (printf "topics.%s is also in topics.events: the service would read its own output." $output) }}

@@ -51,5 +51,12 @@ spec:
       {{- end }}
     {{- end }}
     {{- end }}{{ end }}
+    {{- if (.Values.cluster).enabled }}
+    - to:
+        - podSelector: {{- include "stream-xml.clusterPods" . | nindent 12 }}
+    {{- end }}
+    {{- with (.Values.config.rebuild).cluster }}
+    - ports: [{port: {{ splitList ":" . | last }}}]
+    {{- end }}
     {{- with $policy.extraEgress }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}

@@ -2,13 +2,16 @@
 
 A container is a bubblewrap sandbox with the Pod's user, command, environment and volumes, on a read-only
 root. It shares the machine's network, so it listens on a loopback address of its own in place of 0.0.0.0.
+The name of the scheduler's Service is in its hosts file.
 """
 
 import base64
 import json
 import os
 import random
+import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -49,6 +52,10 @@ def _system(root):
     return {f"/{name}": root / name for name in _SYSTEM if (root / name).exists()}
 
 
+def _loopback(seed):
+    return "127." + ".".join(map(str, random.Random(seed).choices(range(1, 255), k=3)))
+
+
 class Container:
     def __init__(self, pod, namespace, image, folder):
         self.name, self.role = (
@@ -57,15 +64,20 @@ class Container:
         )
         [self._spec] = pod["spec"]["containers"]
         self._namespace, self._log = namespace, folder / "log"
-        self._address = "127." + ".".join(str(random.SystemRandom().randrange(1, 255)) for _ in range(3))
+        self._address = _loopback(namespace.name if self.role == "scheduler" else pod["metadata"]["uid"])
         self._environment = {**image.environment, **self._variables()}
-        for name in {"STREAM_XML_HTTP__HOST", *(self._environment.keys() & {"STREAM_XML_API__HOST"})}:
+        for name in self._environment.keys() & {"STREAM_XML_HTTP__HOST", "STREAM_XML_API__HOST"}:
             assert self._environment[name] == "0.0.0.0"
             self._environment[name] = self._address
         self._sandbox = self._prepare(pod["spec"], image, folder)
+        self._has_started = False
         self.started, self.ended, self.deadline = time.monotonic(), None, None
         with self._log.open("w") as log:
-            command = [*self._sandbox, *self._spec["command"], *self._spec["args"]]
+            words = (
+                re.sub(r"\$\((\w+)\)", lambda name: self._environment[name[1]], word)
+                for word in self._spec["args"]
+            )
+            command = [*self._sandbox, *self._spec["command"], *words]
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
 
     @property
@@ -86,14 +98,27 @@ class Container:
         return done.stdout
 
     def get(self, path, port="http"):
-        [number] = [each["containerPort"] for each in self._spec["ports"] if each["name"] == port]
-        with suppress(OSError), _DIRECT.open(f"http://{self._address}:{number}{path}", timeout=5) as answer:
+        url = f"http://{self._address}:{self._number(port)}{path}"
+        with suppress(OSError), _DIRECT.open(url, timeout=5) as answer:
             return answer.read().decode()
         return None
 
     def passes(self, probe):
-        request = self._spec[f"{probe}Probe"]["httpGet"]
-        return self.get(request["path"], request["port"]) is not None
+        match self._spec.get(f"{probe}Probe"):
+            case {"httpGet": request}:
+                return self.get(request["path"], request["port"]) is not None
+            case {"tcpSocket": request} if not self._has_started:
+                with (
+                    suppress(OSError),
+                    socket.create_connection((self._address, self._number(request["port"]))),
+                ):
+                    self._has_started = True
+                return self._has_started
+        return self.process.poll() is None
+
+    def _number(self, port):
+        [number] = [each["containerPort"] for each in self._spec["ports"] if each["name"] == port]
+        return number
 
     def signal(self, number):
         """To the container's first process, which is the sandbox's child."""
@@ -113,14 +138,16 @@ class Container:
 
     def _variables(self):
         variables = {}
-        for source in self._spec["envFrom"]:
+        for source in self._spec.get("envFrom", ()):
             [(kind, reference)] = source.items()
             variables |= self._data(kind.removesuffix("Ref"), reference["name"])
         for variable in self._spec["env"]:
             for kind, reference in variable.get("valueFrom", {}).items():
-                variable["value"] = self._data(kind.removesuffix("KeyRef"), reference["name"])[
-                    reference["key"]
-                ]
+                if reference.get("fieldPath") == "status.podIP":
+                    variable["value"] = self._address
+                else:
+                    data = self._data(kind.removesuffix("KeyRef"), reference["name"])
+                    variable["value"] = data[reference["key"]]
             variables[variable["name"]] = variable["value"]
         return variables
 
@@ -150,6 +177,15 @@ class Container:
             (each["mountPath"], volumes[each["name"]], each.get("readOnly"))
             for each in self._spec["volumeMounts"]
         ]
+        services = (each["metadata"]["name"] for each in self._namespace.get("services")["items"])
+        own = _loopback(self._namespace.name)
+        hosts = [
+            f"127.0.0.1 localhost {self.name}\n",
+            *(f"{own} {name}\n" for name in services if name.endswith("-scheduler")),
+        ]
+        (folder / "hosts").write_text("".join(hosts))
+        (folder / "nsswitch.conf").write_text("hosts: files\n")  # no name is looked up elsewhere
+        mounts += [(f"/etc/{name}", folder / name, True) for name in ("hosts", "nsswitch.conf")]
         command = ["bwrap", "--unshare-pid", "--as-pid-1", "--unshare-uts", "--hostname", self.name]
         for place, source, is_read_only in sorted(mounts, key=lambda mount: mount[0]):
             for parent in reversed(Path(place).parents[:-1]):

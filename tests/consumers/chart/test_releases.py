@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from tests.consumers.fake_registry import Registry, server_tls
-from tests.consumers.rig import ROOT, documents, until
+from tests.consumers.rig import PATIENCE, ROOT, documents, until
 
 NAME, VOLUME = "tagger-stream-xml", "/var/lib/stream-xml"
 TAXONOMY = 'Billing > refund\nAccount > access\nDelivery > late\nDelivery > 料理 "{{ .Values }}"\n'
@@ -212,6 +212,26 @@ def test_mutual_tls_a_shared_volume_and_every_knob(site, namespace, broker):
         assert (spec["nodeSelector"], spec["affinity"]) == (placement["nodeSelector"], placement["affinity"])
         assert placement["tolerations"][0] in spec["tolerations"]
         assert (spec["serviceAccountName"], spec["imagePullSecrets"]) == ("own", [{"name": "registry"}])
+
+
+def test_a_release_with_a_dask_cluster(site, namespace):
+    namespace.add_volume("ReadWriteOnce")
+    cluster, config = {"enabled": True, "workers": {"replicas": 1}}, {"rebuild": {"after_labels": 400}}
+    values = values_for(site.create(), cluster=cluster, config=config, networkPolicy={"enabled": True})
+    namespace.helm("install", "--wait", values=values)
+    site.send(documents(400))
+    [learner], [scheduler], [worker] = map(namespace.kubelet.running, ("learner", "scheduler", "worker"))
+    until(lambda: "Rebuilt from" in learner.log or "A rebuild failed" in learner.log, "a rebuild")
+    assert "A rebuild failed" not in learner.log, namespace.kubelet.logs()
+    assert "Receive client connection" in scheduler.log
+    assert "Start worker at" in worker.log
+    assert "Compiling" not in worker.log
+
+    certificates = namespace.get("secrets", f"{NAME}-cluster")["data"]
+    namespace.helm("upgrade", "--wait", values=values)
+    assert namespace.get("secrets", f"{NAME}-cluster")["data"] == certificates
+    namespace.helm("uninstall", "--wait")
+    assert [each.process.wait(PATIENCE) for each in (scheduler, worker)] == [0, 0], namespace.kubelet.logs()
 
 
 def test_a_release_that_cannot_work_says_why_and_can_be_mended(site, namespace):

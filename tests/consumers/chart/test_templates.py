@@ -72,6 +72,8 @@ def test_the_address_alone_gives_one_process_and_a_volume():
         ("topics.predictions=stream-xml.events", "its own output"),
         ("taxonomy.text=a > b,taxonomy.configMap=labels", "not both"),
         ("store.s3.url=s3://a/b,store.volume.existingClaim=own", "not both"),
+        ("cluster.enabled=true,config.rebuild.cluster=tls://dask:8786", "not both"),
+        ("config.rebuild.cluster=dask", "cluster"),
         ("api.enabled=true", "name its Secret in api.secret"),
         ("api.ingress.host=tagger.example.com", "set api.enabled"),
         ("config.api.token=hunter2", "token"),
@@ -226,6 +228,37 @@ def test_the_network_policy_lets_out_only_dns_the_brokers_and_the_store(endpoint
     egress = find(objects, "NetworkPolicy")["spec"]["egress"]
     ports = [[each["port"] for each in rule["ports"]] for rule in egress[:4]]
     assert ports == [[53, 53], [5353, 5353], [9093, 9094], [port]]
+
+
+def test_only_the_learner_and_the_workers_may_reach_the_cluster():
+    objects = render(f"cluster.enabled=true,{SCALED},kafka.sasl.secret=user,kafka.sasl.username=me")
+    pods = {
+        each["metadata"]["name"].rpartition("-")[2]: each["spec"].get("template", each)
+        for each in objects
+        if each["kind"] in ("Deployment", "StatefulSet", "Pod")
+    }
+
+    def selected(selector):
+        allowed = {key: [value] for key, value in selector["matchLabels"].items()}
+        allowed |= {each["key"]: each["values"] for each in selector.get("matchExpressions", ())}
+        labels = {name: pod["metadata"]["labels"] for name, pod in pods.items()}
+        return {name for name in pods if all(labels[name][key] in allowed[key] for key in allowed)}
+
+    policy = find(objects, "NetworkPolicy", "-cluster")["spec"]
+    assert selected(policy["podSelector"]) == {"scheduler", "worker"}
+    ([inner], [outer]), ports = zip(
+        *((rule["from"], rule.get("ports")) for rule in policy["ingress"]), strict=True
+    )
+    assert list(inner) == list(outer) == ["podSelector"]  # so of this namespace alone
+    assert (selected(inner["podSelector"]), ports[0]) == ({"scheduler", "worker"}, None)
+    assert (selected(outer["podSelector"]), ports[1]) == ({"learner"}, [{"port": "scheduler"}])
+    assert {name for name, pod in pods.items() if "cluster-tls" in str(pod)} == {
+        "scheduler",
+        "worker",
+        "learner",
+    }
+    assert "kafka.password" not in str([pods["scheduler"], pods["worker"]])
+    assert "Secret" not in [each["kind"] for each in render("cluster.enabled=true,cluster.tlsSecret=own")]
 
 
 def test_topics_that_kubernetes_cannot_name_get_names_of_their_own():
