@@ -56,7 +56,7 @@ def skim_keys(data: Bytes, ends: Longs, kinds: Bytes, hashes: Longs) -> None:
 
 @tight_kernel
 def skim_values(data: Bytes, ends: Longs, names: Longs, roles: Bytes, kinds: Bytes, hashes: Longs) -> None:
-    """`names` has the hashes of the fields that have `roles`. `data` must go on past the last end."""
+    """`names` has the hashes of the fields that have `roles`."""
     for row in range(len(ends)):
         kinds[row], hashes[row] = _skim(data, ends[row - 1] if row else 0, ends[row], names, roles)
 
@@ -78,8 +78,10 @@ def _skim(data: Bytes, place: int, end: int, names: Longs, roles: Bytes) -> tupl
             return UNKNOWN, 0
         value = _after_spaces(data, place + 1, end)
         place = _end_of_value(data, value, end)
+        if place == value:
+            return UNKNOWN, 0
         is_absent = data[value] == _NULL or (data[value] == _OPEN_LIST and place == value + 2)
-        if place == value or (role == EVIDENCE and not is_absent):
+        if role == EVIDENCE and not is_absent:
             return UNKNOWN, 0
         has_content |= role == CONTENT and not is_absent
         if role == ID and data[value] == _NULL:

@@ -1,7 +1,7 @@
 """Ids as 64-bit hashes: of events that are decoded, and of messages that need not be."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -25,12 +25,11 @@ class Joined(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[bytes | None]) -> "Joined":
-        own: list[bytes] = [*texts, b" "]  # type: ignore[list-item]
         try:
-            data = b"".join(own)
-        except TypeError:
-            data = b"".join(own := [text or b"" for text in own])
-        return cls(data, np.fromiter(map(len, own), np.int64, len(texts)))
+            data = b"".join(own := cast(Sequence[bytes], texts))
+        except TypeError:  # looking for None first would take as long as joining
+            data = b"".join(own := [text or b"" for text in texts])
+        return cls(data, np.fromiter(map(len, own), np.int64, len(own)))
 
     def arrays(self) -> tuple[Bytes, Longs]:
         return np.frombuffer(self.data, np.uint8), self.sizes.cumsum()

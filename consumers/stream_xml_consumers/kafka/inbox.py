@@ -27,7 +27,7 @@ from stream_xml_consumers.kafka.topic_watch import TopicWatch
 log = logging.getLogger(__name__)
 
 BATCH_MESSAGES = 1000
-SKIM_MESSAGES = 20_000  # so that a batch is worth its cost, when few of them are taken
+SKIM_MESSAGES = 40_000  # so that a batch is worth its cost, when few of them are taken
 WAIT_SECONDS = 0.1
 TURN_SECONDS = 0.005  # the wait for each of several topics
 JOIN_SECONDS = 30.0  # a predictor that is out of its group for longer than a rebalance takes is not ready

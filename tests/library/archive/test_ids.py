@@ -56,6 +56,14 @@ def test_an_unlabelled_document_need_not_be_decoded(message):
     assert named[0] or unnamed[0]
 
 
+def test_a_message_that_is_cut_short_must_be_decoded():
+    whole = b'{"id": -7, "more": [{"a": "\\\\"}], "text": "a"}'
+    assert skim_values(Joined.of([whole])).is_named[0]
+    for end in range(len(whole)):
+        named, unnamed, _ = skim_values(Joined.of([whole[:end]]))
+        assert not (named[0] or unnamed[0])
+
+
 def test_a_skim_never_passes_over_a_label_or_mistakes_an_id():
     chance, decoder, messages = random.Random(0), EventDecoder(), [None, b"", b"{", b'{"', b'{"text":']
     values = {
