@@ -208,7 +208,7 @@ def joining(site, stream, arguments):
         ]
 
     with closing(consumer):
-        row("to warm up", 0, 5)
+        row("to warm up", 0, max(seconds // 4, 1))
         print_table(
             ["late labels sent", "joined a second", "median latency", "99th percentile"],
             (

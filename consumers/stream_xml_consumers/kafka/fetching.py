@@ -1,6 +1,5 @@
 """Fetches the documents of late labels from their topics again."""
 
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -24,11 +23,9 @@ from stream_xml_consumers.kafka.client import (
 from stream_xml_consumers.kafka.decoding import MessageReader
 from stream_xml_consumers.kafka.topic_watch import TopicWatch
 
-log = logging.getLogger(__name__)
-
 MOST_BYTES = 32 << 20  # of the messages that one search brings
 STALLED_SECONDS = 5.0
-NEAR_BYTES = 1 << 20  # reading on for so many costs about as much as a seek
+NEAR_BYTES = 1 << 18  # reading on for so many costs about as much as a seek
 _OVERHEAD = 200  # what a message costs beside its bytes
 _POLL_MESSAGES, _POLL_SECONDS = 1000, 0.1
 
@@ -53,8 +50,12 @@ class Fetcher:
         """An id is left out if there was no room for it, or its partition did not answer."""
         found: dict[str, Event | str | None] = {}
         with self._in_use:
-            while leads:
-                leads = self._follow_first(leads, found)
+            try:
+                while leads:
+                    leads = self._follow_first(leads, found)
+            except BrokerError:
+                if not found:  # or else the next search, which has only the rest, reports it
+                    raise
         return found
 
     def close(self) -> None:
@@ -125,13 +126,16 @@ class Fetcher:
         """`wanted` has the offsets in each partition, from the last to the first."""
         consumer = self._consumer = self._consumer or self._client.consumer(None, seeks=True)
         room, stalled = MOST_BYTES, time.monotonic() + STALLED_SECONDS
+        gaps: dict[
+            int, int
+        ] = {}  # by partition: the messages that it reads on for, up to the next one wanted
         try:
             consumer.assign(_next_of(topic, wanted))
             while wanted and room > 0 and not self._is_closed:
-                if not (messages := Messages.of(consumer.poll(_POLL_MESSAGES, _POLL_SECONDS))):
+                limit = min(max(gaps.values(), default=1), _POLL_MESSAGES)
+                if not (messages := Messages.of(consumer.poll(limit, _POLL_SECONDS))):
                     if time.monotonic() > stalled:
-                        log.debug("Partitions %s of %s do not answer.", sorted(wanted), topic)
-                        return
+                        raise BrokerError(f'Partition {min(wanted)} of topic "{topic}" does not answer.')
                     continue
                 far, near = {}, NEAR_BYTES / (_OVERHEAD + len(messages[0].value or b""))
                 for number, last in messages.last_offsets().items():
@@ -140,10 +144,11 @@ class Fetcher:
                         message = messages.at(number, offset := own.pop())
                         room -= len(message.value or b"") if message else 0
                         yield number, offset, message
-                    if own and own[-1] - last > near:
-                        far[number] = own
+                    gaps[number] = own[-1] - last if own else 1
+                    if gaps[number] > near:
+                        far[number], gaps[number] = own, 1
                 if not all(wanted.values()):
-                    wanted = {number: own for number, own in wanted.items() if own}
+                    wanted, gaps = {number: own for number, own in wanted.items() if own}, {}
                     consumer.assign(_next_of(topic, wanted))
                 elif far:
                     consumer.seek(_next_of(topic, far))

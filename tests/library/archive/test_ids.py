@@ -61,7 +61,7 @@ def test_a_message_that_is_cut_short_must_be_decoded():
     assert skim_values(Joined.of([whole])).is_named[0]
     for end in range(len(whole)):
         named, unnamed, _ = skim_values(Joined.of([whole[:end]]))
-        assert not (named[0] or unnamed[0])
+        assert (named[0], unnamed[0]) == (False, False)
 
 
 def test_a_skim_never_passes_over_a_label_or_mistakes_an_id():

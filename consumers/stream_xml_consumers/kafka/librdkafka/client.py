@@ -46,7 +46,7 @@ _SEEKING_DEFAULTS = {
     **_CONSUMER_DEFAULTS,
     "fetch.queue.backoff.ms": 1,
     "fetch.wait.max.ms": 10,  # a wait at the end of one partition holds up a seek in another
-    "max.partition.fetch.bytes": 2**16,
+    "max.partition.fetch.bytes": 2**15,
     "queued.min.messages": 1,
 }
 _PRODUCER_DEFAULTS = {
