@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from stream_xml.errors import UsageError
 from stream_xml.events.types import Event, Tombstone
+from stream_xml.features.boilerplate import Passage, stripped, without_boilerplate
 from stream_xml.features.columns import with_columns
 from stream_xml.features.encoder import Encoder, Identity
 from stream_xml.features.extract import Features
@@ -27,21 +28,28 @@ class Featurizer:
         """`cleans_text` leaves markup and quoted mail out. If it `distills`, its table gives the vectors."""
         self._name, self._cleans_text, self._distills = encoder, cleans_text, distills
         self.table: TermTable | None = None  # until one is fitted, texts get no vector
+        self.boilerplate: tuple[Passage, ...] = ()
         self.columns: Sequence[FeatureColumn] = ()
         self.identity: Identity | None = None  # of the sentence model that has been learned with
 
     def __call__(self, documents: Sequence[Event]) -> Features:
         """They have been through `embed`."""
         documents = as_written(documents) if self._cleans_text else documents
-        return Features(with_columns(documents, self.columns) if self.columns else documents, self.table)
+        documents = with_columns(documents, self.columns) if self.columns else documents
+        if self.boilerplate:
+            documents = [without_boilerplate(document, self.boilerplate) for document in documents]
+        return Features(documents, self.table)
 
     def with_table(self, table: TermTable | None) -> Self:
         other = copy.copy(self)
         other.table = table
         return other
 
-    def clean(self, text: str) -> str:
+    def as_written(self, text: str) -> str:
         return own_text(text) if self._cleans_text else text
+
+    def clean(self, text: str) -> str:
+        return stripped(self.as_written(text), self.boilerplate)[0]
 
     def load_encoder(self) -> Encoder | None:
         if self._name is None:

@@ -16,6 +16,7 @@ from stream_xml.learner.model import Model
 from stream_xml.learner.outcome import Outcome, Rejection, Shed
 from stream_xml.learner.quarantining import Quarantining
 from stream_xml.learner.rebuilds import Rebuilds
+from stream_xml.learner.stripping import GLANCE, Stripping
 from stream_xml.quarantine.report import Quarantine
 from stream_xml.tasks.base import Scores, Trainer
 from stream_xml.tasks.classification.hints import Hints
@@ -50,6 +51,7 @@ class Batch:
         self.state = BatchState(len(self._model.taxonomy), shed, may_hold=screening is not None)
         self.state.plan.screened = self._joiner.documents.log.arrivals
         self._quarantines: list[Quarantine] = []
+        self._stripping = Stripping(self._model, self._joiner.documents, self._trainer)
         self.events = 0
         self.unsampled: Container[int] = ()  # the places of documents that the drift watch must not count
         self._request = request
@@ -67,17 +69,21 @@ class Batch:
     ) -> None:
         """Joins the events. All other work falls due at counts of events, so batching changes nothing."""
         state, documents = self.state, self._joiner.documents
-        events = self._model.featurizer.embed(events, documents.vector_for)
+        given, events = events, self._model.featurizer.embed(events, documents.vector_for)
         state.origins, state.place = origins, 0
         while state.place < len(events):
             room = self._rebuilds.room() - len(state.labelled)
             end = min(len(events), state.place + min(room, self._watch.until_look))
+            serial, boilerplate = documents.last_serial, self._model.featurizer.boilerplate
+            glance = self._next_glance(events, end)
             try:
-                count = self._join(events, end, now)
+                count = self._join(events, min(end, glance), now)
             except EventError as error:
                 state.rejections.append(Rejection(state.origin(), error))
                 count = 1
             state.place += count
+            if state.place == glance and documents.last_serial == serial + count:
+                self._stripping.glance(self._judge)
             if self._rebuilds.room() <= len(state.labelled):
                 self._judge()
                 self._rebuilds.update_scorers()
@@ -88,6 +94,9 @@ class Batch:
                 self._look()
                 has_target = self._request is not None and self._request.has_target
                 self._rebuilds.calibrate(self._watch.response.looks_left > 0, may_wait=not has_target)
+            if self._model.featurizer.boilerplate is not boilerplate:
+                rest = self._model.featurizer.embed(given[state.place :], documents.vector_for)
+                events = [*events[: state.place], *rest]
         self.events += len(events)
 
     def step(self) -> None:
@@ -170,6 +179,14 @@ class Batch:
             self._places += range(self.events + state.place, self.events + state.place + count)
         return count
 
+    def _next_glance(self, events: Sequence[Event | Tombstone], end: int) -> int:
+        """The place after the next unlabelled document whose serial number calls for one, or past the end."""
+        first = self.state.place + (-self._joiner.documents.last_serial - 1) % GLANCE
+        for place in range(first, end, GLANCE):
+            if isinstance(event := events[place], Event) and event.labels is None:
+                return place + 1
+        return end + 1
+
     def _hints(self, plan: Plan, scores: Scores, request: Request) -> Hints | None:
         """They are compared with what the online model guessed before it learned each document."""
         given, errors = self._model.predictor.validate(plan.documents, request)
@@ -214,6 +231,7 @@ class Batch:
         self._judge()
         watch, adaptation, documents = self._watch, self._trainer.adaptation, self._joiner.documents
         released = self.review_quarantine()
+        self._stripping.look(documents.last_serial // LOOK)
         if self._model.settings.drift == "off":
             watch.until_look = LOOK
             return

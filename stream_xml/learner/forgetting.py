@@ -26,7 +26,16 @@ from stream_xml.events.types import Event
 from stream_xml.features.term_table import TermTable
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.migration import first_format_events, stored_settings, with_first_format_events
-from stream_xml.learner.model import ONLINE, SEEN, SETTINGS, TAXONOMY, TERM_TABLE, Model, reading_parts
+from stream_xml.learner.model import (
+    BOILERPLATE,
+    ONLINE,
+    SEEN,
+    SETTINGS,
+    TAXONOMY,
+    TERM_TABLE,
+    Model,
+    reading_parts,
+)
 from stream_xml.snapshots import Editing, Manifest, Store, Writer
 from stream_xml.snapshots.packing import pack, unpack
 from stream_xml.snapshots.replies import Replies
@@ -66,14 +75,14 @@ class Erasure:
     def _wants(self, name: str) -> bool:
         if name in (ONLINE, TERM_TABLE) or name.startswith(SCORER):
             return any(trace.packed_keys for trace in self.traces)
-        return name in (TRACES, SEEN, "learner") or name.startswith(SEGMENT)
+        return name in (TRACES, SEEN, BOILERPLATE, "learner") or name.startswith(SEGMENT)
 
     def _edit(self, manifest: Manifest, name: str, part: Part) -> Part | None:
         with reading_parts():
             if name == TRACES:
                 left = self.deleted.others(traces_from_part(part))
                 return traces_to_part(left) if left else None
-            if name == SEEN:  # it has a hash of each unlabelled document
+            if name in (SEEN, BOILERPLATE):  # a hash of each unlabelled document, and passages of some
                 return None
             if name == "learner":
                 waiting = WaitingFeedback(part)
@@ -128,7 +137,7 @@ def holders(store: Store, ids: Set[str]) -> dict[tuple[str, int], list[str]]:
 
 def _older_texts(store: Store, newest: Manifest, deleted: Deleted) -> Iterator[Trace]:
     """The learner knew nothing of a text that was replaced or evicted, but the store may."""
-    model, seen = _model(store, newest), set()
+    model, seen = _reading_model(store, newest), set()
     for _, segment in _segments(store, _manifests(store)):
         for serial, event in segment:
             if deleted.has(event.id, serial) and serial not in seen:
@@ -140,7 +149,7 @@ def _older_texts(store: Store, newest: Manifest, deleted: Deleted) -> Iterator[T
 
 def _only_theirs(store: Store, newest: Manifest, traces: list[Trace]) -> list[Trace]:
     """Leaves out the features that a retained document or a label's name has too."""
-    model, deleted, keys = _model(store, newest), Deleted(traces), keys_of(traces)
+    model, deleted, keys = _reading_model(store, newest), Deleted(traces), keys_of(traces)
 
     def without(keys: Longs, events: Sequence[Event]) -> Longs:
         for first in range(0, len(events) * bool(len(keys)), _BLOCK):
@@ -164,6 +173,14 @@ def _only_theirs(store: Store, newest: Manifest, traces: list[Trace]) -> list[Tr
 def _model(store: Store, manifest: Manifest, online: Part | None = None) -> Model:
     settings, taxonomy = (store.part(manifest, name) for name in (SETTINGS, TAXONOMY))
     return Model(stored_settings(settings), Taxonomy.from_part(taxonomy), online)
+
+
+def _reading_model(store: Store, manifest: Manifest) -> Model:
+    """One that has learned nothing, but reads texts as that version does."""
+    model = _model(store, manifest)
+    if BOILERPLATE in manifest.parts:
+        model.restore_boilerplate(store.part(manifest, BOILERPLATE))
+    return model
 
 
 def _manifests(store: Store) -> list[Manifest]:

@@ -44,6 +44,7 @@ from stream_xml.learner.outcome import Outcome, Rejection, Shed
 from stream_xml.learner.rebuilds import Rebuilds
 from stream_xml.learner.relearning import Relearning, misjudged_sources, orphaned_labels
 from stream_xml.learner.reverting import Reverting
+from stream_xml.learner.stripping import Stripping
 from stream_xml.learner.wording import translated
 from stream_xml.rebuild.history import History
 from stream_xml.rebuild.inputs import RebuildInput
@@ -256,6 +257,7 @@ class Learner:
             self.model.featurizer.table = table.without(keys)
         if self._erased is not None:
             self._erased = np.union1d(self._erased, keys)
+        Stripping(self.model, self._joiner.documents, self.trainer).drop_unused()
         self.traces = Deleted(traces).others(self.traces)
         self._rebuilds.note_seen()
 
@@ -386,8 +388,12 @@ class Learner:
         self, start: "Learner", revision: Revision, nodes: Mapping[int, int], takes_steps: bool
     ) -> Iterator[None]:
         documents, own = self._joiner.documents, start._joiner.documents
-        if self.model.featurizer.identity:  # an earlier version's weights fit only its own table
-            start.model.featurizer = self.model.featurizer.with_table(start.model.featurizer.table)
+        # An earlier version's weights fit only its own table, and its rows its own boilerplate.
+        old = start.model.featurizer
+        start.model.featurizer = (
+            self.model.featurizer if self.model.featurizer.identity else old
+        ).with_table(old.table)
+        start.model.featurizer.boilerplate = old.boilerplate
         if start.model.settings.scorer != self.model.settings.scorer:
             start.model.blend = None
         rows = own.rows_shared_with(documents)
@@ -408,6 +414,7 @@ class Learner:
         yield from relearning.run()
         self.review_quarantine()  # the other trainer does not know which answers wait in it
         relearning.finish()
+        Stripping(start.model, documents, start.trainer).read_without(self.model.featurizer.boilerplate)
         start.model.version = self.model.version
         self.model, self.trainer, self.watch = start.model, start.trainer, start.watch
         self._spelling = Spelling(self.model.taxonomy)

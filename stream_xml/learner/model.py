@@ -13,6 +13,7 @@ from stream_xml.ensemble.corrections import Corrections
 from stream_xml.errors import EventError, SnapshotError, UsageError
 from stream_xml.events.predictions import Prediction, Request
 from stream_xml.events.types import Event
+from stream_xml.features.boilerplate import Passage, stripped
 from stream_xml.features.encoder import Identity
 from stream_xml.features.extract import Features
 from stream_xml.features.featurizer import Featurizer
@@ -33,7 +34,7 @@ from stream_xml.tasks.registry import classes_of
 SETTINGS, TAXONOMY, ONLINE = (f"{MODEL_PREFIX}{name}" for name in ("settings", "taxonomy", "online"))
 ENCODER, REBUILD, CORRECTIONS = (f"{MODEL_PREFIX}{name}" for name in ("encoder", "rebuild", "corrections"))
 TERM_TABLE, CALIBRATION = f"{MODEL_PREFIX}term-table", f"{MODEL_PREFIX}calibration"
-SEEN = f"{MODEL_PREFIX}seen"
+SEEN, BOILERPLATE = f"{MODEL_PREFIX}seen", f"{MODEL_PREFIX}boilerplate"
 
 
 class Model:
@@ -95,11 +96,10 @@ class Model:
 
     def assign(self, text: str) -> list[str] | None:
         """What `predict` would assign to one text, without making a batch. None if it needs a later stage."""
-        return (
-            None
-            if self.blend or self.settings.encoder
-            else self.predictor.assign(self.featurizer.clean(text))
-        )
+        if self.blend or self.settings.encoder:
+            return None
+        text, passages = self.featurizer.as_written(text), self.featurizer.boilerplate
+        return None if passages and stripped(text, passages)[1] else self.predictor.assign(text)
 
     def widened(self, request: Request) -> Request:
         """A blend needs more of the online model's ranking than is shown."""
@@ -127,7 +127,12 @@ class Model:
 
     def feature_keys(self, documents: Sequence[Event]) -> Longs:
         """Of what the documents themselves hold, so not of the vectors that a table gives them."""
-        return np.unique(self.predictor.feature_keys(self.featurizer.with_table(None)(documents)))
+        featurizer = self.featurizer.with_table(None)
+        keys = self.predictor.feature_keys(featurizer(documents))
+        if featurizer.boilerplate:  # they may have been learned before it was found
+            featurizer.boilerplate = ()
+            keys = np.append(keys, self.predictor.feature_keys(featurizer(documents)))
+        return np.unique(keys)
 
     def warm_up(self) -> None:
         self.predict([Event(text="warm")])
@@ -145,9 +150,14 @@ class Model:
             parts[CALIBRATION] = self.predictor.guarantee.known.to_part()
         if self.featurizer.identity:
             parts[ENCODER] = msgspec.to_builtins(self.featurizer.identity)
+        if self.featurizer.boilerplate:
+            parts[BOILERPLATE] = {"passages": list(map(list, self.featurizer.boilerplate))}
         if self.featurizer.table:
             parts[TERM_TABLE] = self.featurizer.table.to_part()
         return {**parts, **(self.blend.to_parts() if self.blend else {})}
+
+    def restore_boilerplate(self, part: Part) -> None:
+        self.featurizer.boilerplate = msgspec.convert(part["passages"], tuple[Passage, ...])
 
     @classmethod
     def from_parts(cls, parts: Parts) -> "Model":
@@ -155,6 +165,8 @@ class Model:
             model = cls(stored_settings(parts[SETTINGS]), Taxonomy.from_part(parts[TAXONOMY]), parts[ONLINE])
             model.featurizer.identity = msgspec.convert(parts.get(ENCODER), Identity | None)
             model.featurizer.table = TermTable.from_part(parts[TERM_TABLE]) if TERM_TABLE in parts else None
+            if BOILERPLATE in parts:
+                model.restore_boilerplate(parts[BOILERPLATE])
             model.blend = Blend.from_parts(parts) if BLEND in parts else None
             model.corrections = Corrections(parts.get(CORRECTIONS))
             model.last_rebuild = msgspec.convert(parts.get(REBUILD), Report | None)

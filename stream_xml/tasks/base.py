@@ -140,6 +140,18 @@ class Adaptation(Protocol):
 
     def replay_all(self) -> None: ...
 
+    def open_rows(self, newest: int) -> tuple[Longs, Bools]:
+        """Of so many rows, those with no sure leaf, and whether each has no weight."""
+
+    def examples(self, newest: int) -> dict[int, int]:
+        """By row: a leaf that is said to hold."""
+
+    def chance_of_same_label(self) -> float:
+        """For two documents, by the labels' shares."""
+
+    def reread(self, first: int, blocks: Iterable[Features]) -> None:
+        """Gives all rows from `first` on other features."""
+
     def shift_prior(self, growth: Mapping[int, tuple[float, float]]) -> None:
         """Follows a change of some nodes' shares, each given as before and after."""
 

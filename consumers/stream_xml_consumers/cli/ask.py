@@ -131,7 +131,8 @@ def _show_requests(arguments: argparse.Namespace, client: Client, source: str, m
     bodies = [client.body(prompt_for(shortlist, model.learner.model)) for shortlist in lists]
     write_data(msgspec.json.Encoder().encode_lines(bodies))
     size = sum(len(message["content"]) for body in bodies for message in body["messages"])
-    say(f"This would send {len(bodies):,} requests to {client.url}, with {size:,} characters of messages.")
+    requests = f"{len(bodies):,} request{'s' * (len(bodies) != 1)}"
+    say(f"This would send {requests} to {client.url}, with {size:,} characters of messages.")
     if len(bodies) > (first := round_size(arguments.budget)):
         say(f"After the first {first:,}, it chooses by what the answers teach, so the rest will differ.")
     say("Nothing was sent or changed.")

@@ -30,7 +30,7 @@ def prompt_for(shortlist: Shortlist, model: Model) -> Body:
     taxonomy, names = model.taxonomy, [option.label for option in shortlist.options]
 
     def text_of(document: Event, length: int) -> str:
-        return model.featurizer.clean(document.text or "").strip()[:length]
+        return model.featurizer.as_written(document.text or "").strip()[:length]
 
     def described(option: Option) -> dict[str, Any]:
         details = {

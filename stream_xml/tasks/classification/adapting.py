@@ -1,13 +1,15 @@
 """How the online classifier adapts when the drift response asks it to."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_xml._arrays.csr import HOLDS, SparseRows
 from stream_xml._arrays.types import Bools, Ints, Longs
+from stream_xml.features.extract import Features
 from stream_xml.tasks.classification._kernels.label_prior import COUNTED
+from stream_xml.tasks.classification._kernels.loop import count_rows
 from stream_xml.tasks.classification._kernels.novelty import FOREIGN, SEEN
 from stream_xml.tasks.classification._kernels.state import FRESH, State
 from stream_xml.tasks.classification.predictor import ClassificationPredictor
@@ -55,6 +57,31 @@ class Adapting(NamedTuple):
 
     def replay_all(self) -> None:
         self.state.counters[FRESH] = 0
+
+    def open_rows(self, newest: int) -> tuple[Longs, Bools]:
+        first = max(self.replay.count - newest, 0)
+        rows = first + np.flatnonzero(self.replay.buffer.labelled_places[first : self.replay.count] < 0)
+        return rows, self.replay.buffer.weights[rows] == 0
+
+    def examples(self, newest: int) -> dict[int, int]:
+        tree = self.predictor.taxonomy.tree()
+        rows = np.flatnonzero(self.replay.buffer.labelled_places[: self.replay.count] >= 0)[-newest:]
+        starts, entries = self.replay.evidence(rows)
+        is_named = (entries & 3 == HOLDS) & (tree.end[entries >> 2] - tree.first[entries >> 2] == 1)
+        owners = rows.repeat(np.diff(starts))
+        return dict(zip(owners[is_named].tolist(), (entries[is_named] >> 2).tolist(), strict=True))
+
+    def chance_of_same_label(self) -> float:
+        leaves, expected = self.predictor.taxonomy.tree().leaves, self.state.shares.expected
+        shares = expected[leaves[leaves < len(expected)]].astype(np.float64)
+        return float(shares @ shares / max(shares.sum() ** 2, 1e-12))
+
+    def reread(self, first: int, blocks: Iterable[Features]) -> None:
+        replay, counted = self.replay, self.state.labeller.rows
+        count_rows(self.state, replay.buffer, np.arange(first, replay.count), -1)
+        counted[0], replay.count = min(counted[0], first), first
+        for features in blocks:
+            replay.append(features, replay.buffer.entries[:0])
 
     def shift_prior(self, growth: Mapping[int, tuple[float, float]]) -> None:
         """Moves the prior and the labels' counts, so that the regularizer stops pulling to the old shares."""

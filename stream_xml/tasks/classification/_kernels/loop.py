@@ -13,6 +13,7 @@ from stream_xml.tasks.classification._kernels.calibration import note_prediction
 from stream_xml.tasks.classification._kernels.claims import Guess
 from stream_xml.tasks.classification._kernels.correcting import overrule
 from stream_xml.tasks.classification._kernels.correlation import count_pairs
+from stream_xml.tasks.classification._kernels.floods import has_new_passage, is_flooding
 from stream_xml.tasks.classification._kernels.judging import calibrate_multi, calibrate_single, note_losses
 from stream_xml.tasks.classification._kernels.label_mask import YES, find_in_mask
 from stream_xml.tasks.classification._kernels.label_prior import (
@@ -149,6 +150,12 @@ def run_steps(
             continue
         if is_new:
             observe(model.vocabulary, buffer.terms, row)
+            share = state.shares.expected[buffer.guessed_leaves[row, 0]]
+            if not len(evidence) and (
+                has_new_passage(work.vector) or is_flooding(buffer.terms, row, work.vector, share)
+            ):
+                buffer.weights[row] = 0  # until it gets an answer
+                continue
         if is_unseen and state.counters[STEPS] % _LOSSES_EVERY == 0:
             note_losses(model.is_multi, len(active), work, state.losses)
         if is_unseen and work.vector.sizes[0] and buffer.guessed_leaves[row, 0] != ROOT:
