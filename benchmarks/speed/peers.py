@@ -2,6 +2,7 @@
 
 import os
 import string
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -194,6 +195,16 @@ class _LabelTrees(Route):
         super().__init__(setting)
         self.vectorizer = TfidfVectorizer(sublinear_tf=True, analyzer=lambda text: words(text).split())
 
+    @abstractmethod
+    def rankings(self, predictions: Any) -> list[Labels]: ...
+
+    @abstractmethod
+    def saved(self) -> Path:
+        """The folder of its model."""
+
+    def firsts(self, predictions: Any) -> list[str | None]:
+        return [ranked[0] for ranked in self.rankings(predictions)]
+
     def _file(self, texts: Sequence[str], labels: Sequence[Labels]) -> str:
         matrix = self.vectorizer.fit_transform(texts)
         lines = [f"{len(texts)} {matrix.shape[1]} {len(self.numbers)}"]
@@ -219,8 +230,13 @@ class Omikuji(_LabelTrees):
     def predict(self, texts: Sequence[str]) -> Any:
         return [self.model.predict(row, top_k=TOP) for row in _rows(self.vectorizer.transform(texts))]
 
-    def firsts(self, predictions: Any) -> list[str | None]:
-        return [self.setting.labels[ranked[0][0]] for ranked in predictions]
+    def rankings(self, predictions: Any) -> list[Labels]:
+        return [[self.setting.labels[number] for number, _ in ranked] for ranked in predictions]
+
+    def saved(self) -> Path:
+        with _silenced():
+            self.model.save(str(self.setting.scratch / "trees"))
+        return self.setting.scratch / "trees"
 
 
 class OmikujiDefault(Omikuji):
@@ -238,8 +254,11 @@ class NapkinXC(_LabelTrees):
     def predict(self, texts: Sequence[str]) -> Any:
         return self.model.predict(self.vectorizer.transform(texts), top_k=TOP)
 
-    def firsts(self, predictions: Any) -> list[str | None]:
-        return [self.setting.labels[ranked[0]] for ranked in predictions]
+    def rankings(self, predictions: Any) -> list[Labels]:
+        return [[self.setting.labels[number] for number in ranked] for ranked in predictions]
+
+    def saved(self) -> Path:
+        return self.setting.scratch / "plt"
 
 
 def _rows(matrix: Any) -> Iterator[list[tuple[int, float]]]:
