@@ -16,6 +16,7 @@ from stream_xml.evaluation.documents import excerpt
 from stream_xml.evaluation.frequencies import Frequencies
 from stream_xml.evaluation.hinted import HintedModel
 from stream_xml.evaluation.intervals import Proportion
+from stream_xml.evaluation.rankings import CUTS
 from stream_xml.events.predictions import Prediction, Request
 from stream_xml.events.types import Event
 from stream_xml.labels.evidence import Evidence
@@ -69,6 +70,7 @@ class Band(LabelQuality):
     """Leaves that were seen about equally often in learning."""
 
     leaves: set[int] = set()  # that some tested document has
+    ranked: Proportion = field(default_factory=Proportion)  # of the true ones: among the best five
 
 
 class Example(NamedTuple):
@@ -129,6 +131,10 @@ class Findings:
         )
         self._add_quality(known, true, decided, is_fair)
         self._add_confusions(event, known, prediction, true - decided)
+        if learned := self.evaluation.learned:
+            best = {self.evaluation.node(entry.label) for entry in prediction.labels[: max(CUTS)]}
+            for node in true:
+                self.bands[learned.band(node)].ranked.add(node in best)
 
     def _add_quality(self, known: Evidence, true: set[int], assigned: set[int], is_fair: bool) -> None:
         reached, learned = self._with_ancestors(assigned), self.evaluation.learned

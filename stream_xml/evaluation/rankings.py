@@ -1,4 +1,4 @@
-"""Precision and nDCG at k, plain and propensity-scored, as extreme classification reports them."""
+"""Precision, recall and nDCG at k, plain and propensity-scored, as extreme classification reports them."""
 
 import math
 from collections import defaultdict
@@ -8,7 +8,7 @@ from stream_xml.evaluation.frequencies import Frequencies
 from stream_xml.evaluation.intervals import Proportion, ratio
 
 CUTS = (1, 3, 5)
-MEASURES = ("p", "ndcg", "psp", "psndcg")
+MEASURES = ("p", "r", "ndcg", "psp", "psndcg")
 _DISCOUNTS = [1 / math.log2(rank + 2) for rank in range(max(CUTS))]
 
 
@@ -31,12 +31,13 @@ class RankingQuality:
             self._add("p", cut, hits[:cut].count(True), cut - hits[:cut].count(None))
 
     def add_gains(self, ranked: Sequence[int], true: set[int], learned: Frequencies | None) -> None:
-        """nDCG and the propensity-scored figures need the whole list of a document's true labels."""
+        """Recall, nDCG and the propensity-scored figures need the whole list of a document's true labels."""
         worth = {node: learned.inverse_propensity(node) if learned else 0.0 for node in true}
         gains, best = [worth.get(node, 0.0) for node in ranked], sorted(worth.values(), reverse=True)
         hits = [node in true for node in ranked]
         for cut in CUTS if true else ():
             ideal = sum(_DISCOUNTS[: min(cut, len(true))])
+            self._add("r", cut, sum(hits[:cut]) / len(true), 1)
             self._add("ndcg", cut, _discounted(hits[:cut]) / ideal, 1)
             self._add("psp", cut, sum(gains[:cut]), sum(best[:cut]))
             self._add("psndcg", cut, _discounted(gains[:cut]) / ideal, _discounted(best[:cut]) / ideal)

@@ -116,6 +116,7 @@ class RebuildInput(NamedTuple):
             Ranking(self.online.leaves[rows], self.online.probabilities[rows]),
             self.is_audit[rows],
             take_rows(self.verified, rows),
+            self.taxonomy["brought"] > 0,
             self.settings.scorer,
             self.settings.seed,
             frozenset(history.rests),

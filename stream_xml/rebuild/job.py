@@ -43,6 +43,7 @@ class Job(NamedTuple):
     online: Ranking  # by document: from before it was learned
     is_audit: Bools  # by document: whether it was drawn at random, to be labelled
     verified: Lists  # by document: its evidence without a language model's, which alone may judge
+    is_brought: Bools  # by node: whether a document brought it, and no user had listed it
     scorer: str  # a name, or "auto"
     seed: int
     resting: frozenset[str] = frozenset()
@@ -98,7 +99,7 @@ def rebuild(job: Job, threads: int) -> Built:
         scorer = build(name, rest, warm)
         return scorer, scorer.rank(held.documents, WIDTH)
 
-    rest = _without(corpus, hidden)
+    rest = _without(job, hidden)
     tried = for_each(names, partial(try_out, rest))
     may_rerank = is_auto and holdout.labels >= _FEWEST_TO_RERANK and len(corpus.tree.leaves) >= _FEWEST_LEAVES
     cooccurrence = Cooccurrence.of(rest) if may_rerank else None
@@ -163,7 +164,7 @@ def _cross_fitted(
         if fold == 0:
             members = [gated[name] for name in blend.scorers]
         else:
-            rest = _without(corpus, hidden)
+            rest = _without(job, hidden)
             scorers = (REBUILT[name].build(rest, job.seed, threads, None) for name in blend.scorers)
             members, mix = [scorer.rank(tested.documents, WIDTH) for scorer in scorers], mix.counting(rest)
         return blend.rank_with(online, members, tested, mix, rows % FOLDS)
@@ -205,28 +206,20 @@ def _trust_in_names(corpus: Corpus) -> float:
     return float(np.interp(coverage, _COVERAGES, _TRUSTS, left=0) * named)
 
 
-def _without(corpus: Corpus, rows: Longs) -> Corpus:
+def _without(job: Job, rows: Longs) -> Corpus:
     """A large corpus is not copied: at a weight of 0, a document teaches nothing."""
-    is_kept = np.ones(len(corpus.weights), dtype=np.bool_)
+    is_kept = np.ones(len(job.corpus.weights), dtype=np.bool_)
     is_kept[rows] = False
-    corpus = _without_new_names(corpus, is_kept)
+    corpus = _without_new_names(job.corpus, is_kept, job.is_brought)
     if len(is_kept) < _LARGE:
         return subset(corpus, np.flatnonzero(is_kept))
     return corpus._replace(weights=corpus.weights * is_kept)
 
 
-def _without_new_names(corpus: Corpus, is_kept: Bools) -> Corpus:
-    """A label that only the other documents brought would be unknown, and its name would give them away.
-
-    But where as many leaves have no example at all, the labels were listed beforehand.
-    """
-    owners, leaves = named_leaves(corpus)
-    is_new = np.zeros(len(corpus.shares), np.bool_)
-    is_new[leaves] = True
-    unused = len(corpus.tree.leaves) - np.count_nonzero(is_new)
+def _without_new_names(corpus: Corpus, is_kept: Bools, is_brought: Bools) -> Corpus:
+    """A label that only the other documents brought would be unknown, and its name would give them away."""
+    (owners, leaves), is_new = named_leaves(corpus), is_brought.copy()
     is_new[leaves[is_kept[owners]]] = False
-    if unused >= np.count_nonzero(is_new):
-        return corpus
 
     def blanked(names: Documents) -> Documents:
         return names._replace(

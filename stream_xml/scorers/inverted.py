@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_xml._arrays.csr import SparseRows
+from stream_xml._arrays.rounding import round_weights
 from stream_xml._arrays.types import Floats, Ints
 from stream_xml.scorers._kernels.inverted import Accumulator, top_of_sparse_product
 from stream_xml.scorers.scratch import borrowed_zeros
@@ -14,6 +15,7 @@ _SORTED = 1 << 17  # entries or columns at a time, but always whole columns
 
 
 def index_of(rows: SparseRows, columns: int, threads: int) -> SparseRows:
+    """Its values are rounded."""
     starts, documents, values = index = transposed(rows, columns)
 
     def sort(shard: slice) -> None:
@@ -24,6 +26,7 @@ def index_of(rows: SparseRows, columns: int, threads: int) -> SparseRows:
         order = np.sort(keys | np.arange(len(keys))) & (1 << _PLACE_BITS) - 1
         documents[own], values[own] = documents[own][order], values[own][order]
 
+    round_weights(values)
     by_entries = np.searchsorted(starts, np.arange(0, len(values), _SORTED))
     bounds = np.union1d(by_entries, np.arange(0, columns, _SORTED)).tolist()
     map_shards(sort, map(slice, bounds, [*bounds[1:], columns]), threads)

@@ -15,7 +15,7 @@ from stream_xml.errors import DECODING_ERRORS, SnapshotError
 _ARRAY = 1  # the extension's code
 _SMALLEST_SPARSE = 4096
 _KINDS = "biuf"
-_MAP, _BYTES, _EXTENSION, _FOUR_FIELDS = 0xDF, 0xC6, 0xC9, b"\x94"  # MessagePack's markers
+_MAP, _BYTES, _EXTENSION, _FIVE_FIELDS = 0xDF, 0xC6, 0xC9, b"\x95"  # MessagePack's markers
 _header = struct.Struct(">BI").pack  # a marker and a size
 
 
@@ -25,6 +25,8 @@ class _Array(msgspec.Struct, array_like=True):
     values: memoryview
     # Without it, `values` holds every cell. With it, those whose bit is set. It may be sparse in its turn.
     bitmap: "_Array | None" = None
+    # The first of a value's bytes that are stored, and the end of them. The others are 0 in every value.
+    kept: tuple[int, int] | None = None
 
 
 def pack(part: Part) -> bytes:
@@ -48,9 +50,9 @@ def _pieces(value: Any) -> Iterator[bytes | memoryview]:
             yield encode(name)
             yield from _pieces(item)
     elif isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:
-        dtype, shape, values, bitmap = msgspec.structs.astuple(_squeeze(value))
-        before = _FOUR_FIELDS + encode(dtype) + encode(shape) + _header(_BYTES, values.nbytes)
-        after = encode(bitmap)
+        dtype, shape, values, bitmap, kept = msgspec.structs.astuple(_squeeze(value))
+        before = _FIVE_FIELDS + encode(dtype) + encode(shape) + _header(_BYTES, values.nbytes)
+        after = encode(bitmap) + encode(kept)
         yield _header(_EXTENSION, len(before) + values.nbytes + len(after)) + bytes([_ARRAY])
         yield from (before, values, after)
     else:
@@ -73,15 +75,40 @@ def _read_extension(code: int, data: memoryview) -> NDArray[Any]:
 
 def _squeeze(array: NDArray[Any]) -> _Array:
     cells = array.ravel().view(f"u{array.itemsize}")  # as bits, so that -0.0 stays what it is
-    if len(cells) >= _SMALLEST_SPARSE and np.count_nonzero(filled := cells != 0) < len(cells) // 2:
-        values = cells[np.flatnonzero(filled)]
-        return _Array(array.dtype.str, list(array.shape), values.data, _squeeze(np.packbits(filled)))
-    return _Array(array.dtype.str, list(array.shape), cells.data)
+    stored = _Array(array.dtype.str, list(array.shape), cells.data)
+    if len(cells) < _SMALLEST_SPARSE:
+        return stored
+    used = np.flatnonzero(np.bitwise_or.reduce(cells, keepdims=True).view(np.uint8)).tolist() or [0]
+    kept = used[0], used[-1] + 1
+    is_cut = kept != (0, array.itemsize)
+    if np.count_nonzero(filled := cells != 0) < len(cells) * (0.75 if is_cut else 0.5):
+        cells, stored.bitmap = cells[np.flatnonzero(filled)], _squeeze(np.packbits(filled))
+    stored.values, stored.kept = cells.data, kept if is_cut else None
+    if is_cut:
+        stored.values = _bytes_of(cells, *kept).copy().view(np.uint8).data
+    return stored
+
+
+def _bytes_of(values: NDArray[Any], first: int, end: int) -> NDArray[Any]:
+    """A view of some of each value's bytes."""
+    return values.view(np.uint8).reshape(-1, values.itemsize)[:, first:end].view(f"V{end - first}")[:, 0]
+
+
+def _values_of(stored: _Array, dtype: np.dtype[Any]) -> NDArray[Any]:
+    if stored.kept is None:
+        return np.frombuffer(stored.values, dtype)
+    first, end = stored.kept
+    if not 0 <= first < end <= dtype.itemsize:
+        raise ValueError("an array's values do not have the bytes that it names")
+    kept = np.frombuffer(stored.values, f"V{end - first}")
+    values = np.zeros(len(kept), dtype)
+    _bytes_of(values, first, end)[:] = kept
+    return values
 
 
 def _expand(stored: _Array) -> NDArray[Any]:
     dtype = np.dtype(stored.dtype)
-    values = np.frombuffer(stored.values, dtype)
+    values = _values_of(stored, dtype)
     if stored.bitmap is None:
         return values.reshape(stored.shape).astype(dtype.newbyteorder("="))
     size, bitmap = math.prod(stored.shape), _expand(stored.bitmap)

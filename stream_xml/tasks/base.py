@@ -285,6 +285,9 @@ class Trainer(ABC):
     def meet_labels(self) -> None:  # noqa: B027
         """Readies the predictor for labels that no step has brought."""
 
+    def compact(self) -> None:  # noqa: B027
+        """Rounds the weights of a large model, so that it takes less room in a store."""
+
     def inherit_trust(self, other: Any) -> None:  # noqa: B027
         """Before its first plan, takes over what another trainer has found out about the sources."""
 

@@ -156,6 +156,7 @@ def rebuild(learner: Learner) -> None:
     learner.calibrate()
     if not learner.rebuilds:
         return
+    learner.trainer.compact()
     try:
         with progress("Rebuilding", "documents") as update:
             update(learner.retained, None)

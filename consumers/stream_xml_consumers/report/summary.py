@@ -17,8 +17,9 @@ AUTOMATION = (
     "The ranges are 95% confidence intervals."
 )
 RANKING = (
-    "Precision is the share of the best-ranked labels that are right. nDCG also rewards ranking them "
-    "first. The propensity-scored figures give more weight to rare labels."
+    "Precision is the share of the best-ranked labels that are right, and recall the share of the true "
+    "labels that are among them. nDCG also rewards ranking them first. "
+    "The propensity-scored figures give more weight to rare labels."
 )
 _NO_FAIR_EVIDENCE = "No document is labelled fully enough, so accuracy and precision cannot be measured."
 _POSITIVES_ONLY = (
@@ -27,6 +28,7 @@ _POSITIVES_ONLY = (
 )
 _RANKING_NAMES = {
     "p": "precision",
+    "r": "recall",
     "ndcg": "nDCG",
     "psp": "propensity-scored precision",
     "psndcg": "propensity-scored nDCG",
@@ -109,15 +111,16 @@ def ranking_table(result: Result) -> Rows:
 def frequency_table(result: Result) -> Rows:
     rows = [
         [
-            f"{least:,}–{10 * least - 1:,}" if least else "none",
+            (f"{least:,}–{10 * least - 1:,}" if least else "none") + f" ({_group(least)})",
             f"{len(band.leaves):,}",
             f"{band.recall.total:,}",
             percent(band.precision.value),
             percent(band.recall.value),
+            percent(band.ranked.value),
         ]
         for least, band in _bands(result)
     ]
-    header = ["Examples to learn from", "Labels", "Test cases", "Precision", "Recall"]
+    header = ["Examples to learn from", "Labels", "Test cases", "Precision", "Recall", "In the top 5"]
     return [header, *rows] if len(rows) > 1 else []
 
 
@@ -179,11 +182,13 @@ def as_json(result: Result) -> dict[str, Any]:
     ]
     by_frequency = [
         {
+            "group": _group(least),
             "least_examples": least,
             "labels": len(band.leaves),
             "tested": band.recall.total,
             "precision": band.precision.value,
             "recall": band.recall.value,
+            "r@5": band.ranked.value,
         }
         for least, band in _bands(result)
     ]
@@ -193,6 +198,10 @@ def as_json(result: Result) -> dict[str, Any]:
 
 def _is_bound(result: Result) -> bool:
     return bool(result.figures.get("positives_only"))
+
+
+def _group(least_examples: int) -> str:
+    return "head" if least_examples >= 10 else "tail" if least_examples else "unseen"
 
 
 def _bands(result: Result) -> list[tuple[int, Band]]:

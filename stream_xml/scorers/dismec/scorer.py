@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_xml._arrays.csr import SparseRows
 from stream_xml._arrays.parts import Part
-from stream_xml._arrays.types import Ints
+from stream_xml._arrays.types import Ints, Longs
 from stream_xml._jit.random import seeded
 from stream_xml.features._kernels.hashing import DENSE
 from stream_xml.features.extract import Documents
@@ -20,17 +20,18 @@ from stream_xml.scorers.feature_map import FeatureMap
 from stream_xml.scorers.inverted import index_of, top_of
 from stream_xml.scorers.platt import CALIBRATED_TOP
 from stream_xml.scorers.refit.scorer import Refit
-from stream_xml.scorers.sparse import keep_entries, keep_rows, owners_of, stacked, transposed
+from stream_xml.scorers.sparse import keep_entries, keep_rows, owners_of, stacked, take_rows, transposed
 from stream_xml.scorers.stored import stored_array, stored_rows
 from stream_xml.scorers.targets import targets_of
 from stream_xml.scorers.threads import cut, map_tasks
 
 _FEWEST_EXAMPLES, _FEWEST_LEAVES = 2000, 1000
-_EFFORT = Effort(rounds=3, passes=2, mistakes=12.0, budget=1000.0, growth=0.7)
-_COST, _UNKNOWN_COST = 1.0, 0.5  # of a miss, and the share of it where a label was only left out
-_LEAST_WEIGHT = 0.03
+_EFFORT = Effort(rounds=3, passes=2, mistakes=16.0, budget=800.0, growth=0.7)
+_COST, _UNKNOWN_COST = 0.7, 0.5  # of a miss, and the share of it where a label was only left out
+_LEAST_WEIGHT = 0.05
 _MOST_WEIGHTS = 30_000_000
-_LEAST_USES, _MOST_COLUMNS = 1, 1 << 21
+_LEAST_USES, _MOST_COLUMNS = 2, 1 << 21
+_GROWTH = 1.15  # of a leaf's examples, up to which it is not fitted again
 _SHARD = 2048  # leaves
 _BUDGET = 20_000  # weights that one document may read
 _STEEPNESS = 4  # from a margin to a logit
@@ -42,6 +43,7 @@ class DiSMEC(Scorer):
     weights: SparseRows  # by column: places in `leaves`, the largest weight first
     leaves: Ints
     single: bool
+    examples: Longs | None = None  # by node, that it was fitted to. They are not stored
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
@@ -51,6 +53,7 @@ class DiSMEC(Scorer):
 
     @classmethod
     def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:
+        """Given itself without a few of the documents, it fits only the leaves to which those add much."""
         targets = targets_of(corpus)
         kept = (corpus.weights > 0) & (targets.closed | (np.diff(targets.cells.starts) > 0))
         cells, weights = keep_rows(targets.cells, kept), corpus.weights[kept]
@@ -72,11 +75,24 @@ class DiSMEC(Scorer):
         problem = Problem(features, index_of(features, len(feature_map), threads), costs, answers)
         shares = np.sqrt(examples) / max(np.sqrt(examples).sum(), 1)
         most = np.minimum(_MOST_WEIGHTS * shares, len(feature_map)).astype(np.int32)
+        blocks, done = [], leaves[:0]
+        if previous and previous.examples is not None:
+            places = np.flatnonzero(examples[previous.leaves] <= _GROWTH * previous.examples[previous.leaves])
+            old = take_rows(transposed(previous.weights, len(previous.leaves)), places)
+            blocks, done = (
+                [feature_map.select(old._replace(columns=previous.feature_map.keys[old.columns]))],
+                previous.leaves[places],
+            )
+            leaves = np.setdiff1d(leaves, done)
         shards = [leaves[shard.start : shard.stop] for shard in cut(len(leaves), len(leaves) // _SHARD + 1)]
-        fitted = map_tasks(partial(_fit_shard, problem, most, seed), shards, threads)
+        blocks += map_tasks(partial(_fit_shard, problem, most, seed), shards, threads)
         del problem, features
         return cls(
-            feature_map, index_of(stacked(fitted), len(feature_map), threads), leaves, not corpus.is_multi
+            feature_map,
+            index_of(stacked(blocks), len(feature_map), threads),
+            np.append(done, leaves),
+            not corpus.is_multi,
+            examples,
         )
 
     def rank(self, documents: Documents, top: int) -> Ranking:

@@ -54,6 +54,7 @@ class Names(Scorer):
     vectors: SparseRows  # by node: its name and description, of unit length
     titles: Lists  # by node: the columns of its name's words, in order
     weights: Floats
+    progress: tuple[Floats, int] | None = None  # AdaGrad's sums, and how many documents it has learned
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
@@ -63,21 +64,29 @@ class Names(Scorer):
 
     @classmethod
     def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:
-        targets, titles = targets_of(corpus), corpus.titles or corpus.names
-        rows = np.flatnonzero((corpus.weights > 0) & (np.diff(corpus.evidence.starts) > 0))[-_MOST_DOCUMENTS:]
+        """Given itself without the newest documents, it goes on with those."""
+        targets, titles, nodes = targets_of(corpus), corpus.titles or corpus.names, len(corpus.shares)
+        rows = np.flatnonzero((corpus.weights > 0) & (np.diff(corpus.evidence.starts) > 0))
         sample = take_documents(corpus.documents, rows[-10 * _BLOCK :])
+        if previous and previous.progress:
+            common, weights = previous.feature_map.keys[: previous.contexts], previous.weights.copy()
+            squares, learned = previous.progress[0].copy(), previous.progress[1]
+        else:
+            common = FeatureMap.frequent(sample.words.items, _LEAST_USES, _MOST_CONTEXTS).keys
+            weights = np.zeros(_size(nodes, len(common)), np.float32)
+            weights[:2] = -4, 3  # the constant, and the share of the name
+            squares, learned = np.ones_like(weights), 0
         vectors = _vectors(corpus, titles.features, sample.features)
-        common = FeatureMap.frequent(sample.words.items, _LEAST_USES, _MOST_CONTEXTS).keys
-        others = np.setdiff1d(np.append(vectors.columns, titles.words.items), common)
-        feature_map = FeatureMap(np.append(common, others))
-        words = Lists(_padded(titles.words.starts, len(corpus.shares)), feature_map.find(titles.words.items))
-        weights = np.zeros(_size(len(corpus.shares), len(common)), np.float32)
-        weights[:2] = -4, 3  # the constant, and the share of the name
-        scorer = cls(feature_map, len(common), feature_map.select(vectors, normalize=True), words, weights)
+        feature_map = FeatureMap(
+            np.append(common, np.setdiff1d(np.append(vectors.columns, titles.words.items), common))
+        )
+        words = Lists(titles.words.starts, feature_map.find(titles.words.items))
+        vectors = feature_map.select(vectors, normalize=True)
+        scorer = cls(feature_map, len(common), vectors, words, weights, (squares, len(rows)))
 
         # If people name only the labels that hold, those that they leave out have to count as noes.
         has_noes = targets.closed[rows].any() or (targets.cells.values == 0).any()
-        squares, usual = np.ones_like(weights), corpus.weights[rows].mean() if len(rows) else 1
+        usual, rows = corpus.weights[rows].mean() if len(rows) else 1, rows[learned:][-_MOST_DOCUMENTS:]
         for block in cut(len(rows), len(rows) // _BLOCK + 1):
             own = rows[block.start : block.stop]
             matches = scorer._matches(take_documents(corpus.documents, own))
@@ -173,20 +182,16 @@ def _size(nodes: int, contexts: int) -> int:
     return _NUMBERS + 2 * nodes + _POSITIONS * 3 * _PLACES + _NEIGHBOURS * 2 * (contexts + 2)
 
 
-def _padded(starts: Longs, rows: int) -> Longs:
-    return np.pad(starts, (0, rows + 1 - len(starts)), "edge")
-
-
 def _vectors(corpus: Corpus, titles: SparseRows, sample: SparseRows) -> SparseRows:
     """By node, for the leaves. A name weighs at least as much as its description, however long that is."""
     is_leaf = np.zeros(len(corpus.shares), np.bool_)
     is_leaf[corpus.tree.leaves] = True
     # A name comes both as a text and as named features, and documents may bring only one of the two.
-    is_brought = (np.bincount(sample.columns & 3, minlength=4) > 0) | (not len(sample.columns))
-    is_brought[DENSE] = False
+    is_used = (np.bincount(sample.columns & 3, minlength=4) > 0) | (not len(sample.columns))
+    is_used[DENSE] = False
     cells, squares = [], []
     for rows in titles, corpus.names.features:
-        rows = keep_entries(rows, is_brought[rows.columns & 3] & is_leaf[owners_of(rows.starts)])
+        rows = keep_entries(rows, is_used[rows.columns & 3] & is_leaf[owners_of(rows.starts)])
         owners = owners_of(rows.starts)
         cells.append(owners << 32 | rows.columns)
         squares.append(rows.values**2 / np.bincount(owners, rows.values**2)[owners])

@@ -36,10 +36,12 @@ def empty_familiarity() -> Familiarity:
     )
 
 
-def other_leaf(taxonomy: Taxonomy) -> int:
-    """The top-level label for documents that fit no other, if there is one."""
-    named = (node for node in taxonomy.children(ROOT) if _OTHER.fullmatch(taxonomy.name(node)))
-    return next((node for node in named if taxonomy.is_leaf(node)), NO_OTHER)
+def other_leaf(taxonomy: Taxonomy, first: int = 1) -> int:
+    """The top-level label for documents that fit no other, if there is one from that node on."""
+    named = (node for node in range(first, len(taxonomy)) if _OTHER.fullmatch(taxonomy.name(node)))
+    return next(
+        (node for node in named if taxonomy.parent(node) == ROOT and taxonomy.is_leaf(node)), NO_OTHER
+    )
 
 
 def other_label(taxonomy: Taxonomy) -> str | None:

@@ -218,11 +218,14 @@ class ClassificationPredictor(Predictor):
     def online(self) -> OnlineModel:
         model, tree = self._online, self.taxonomy.tree()
         if model is None or model.tree is not tree:
+            known = len(model.tree.parent) if model else 1
+            # With many labels, reading every name whenever one is added would take longer than learning.
+            first = known if known < len(self.taxonomy) and self.other == NO_OTHER else 1
             self.weights = roomy_weights(self.weights, len(self.taxonomy))
             model = OnlineModel(
                 self.is_multi, tree, self.vocabulary, self.weights, self.calibration, self.taught, self.named
             )
-            self._online, self.other = model, other_leaf(self.taxonomy)
+            self._online, self.other = model, other_leaf(self.taxonomy, first)
         return model
 
     def to_part(self) -> Part:

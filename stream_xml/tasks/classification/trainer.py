@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
+from stream_xml._arrays.rounding import round_weights
 from stream_xml._arrays.types import Ints, Longs
 from stream_xml._jit.compiler import typed_once
 from stream_xml.documents.answers import Answer, Answers, Entries, aggregate, is_llm, verified
@@ -58,6 +59,8 @@ from stream_xml.tasks.plan import Plan
 _NO_NAMES = Names(SparseRows(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32)), 1)
 _NO_RANKINGS = empty_rankings(0, Request(), False, 0)
 _run_steps, _rate_steps = typed_once(run_steps), typed_once(rate_steps)
+
+_NEGLIGIBLE_SUM = 0.04  # of the damping that AdaGrad adds to it, so it shortens a step by 2%
 
 
 class ClassificationTrainer(Trainer):
@@ -155,6 +158,13 @@ class ClassificationTrainer(Trainer):
         if 1 < met < nodes:
             self._make_room()
             self._meet(self._names(met, nodes), nodes)
+
+    def compact(self) -> None:
+        if len(self._taxonomy) > DENSE_NODES:
+            weights, sums = self._predictor.weights, self._state.accumulators
+            sums.cells[(sums.cells > 0) & (sums.cells < _NEGLIGIBLE_SUM * self._state.tuning.damping)] = 0
+            for array in weights.cells, weights.sparse.weights, sums.cells, sums.slots:
+                round_weights(array)
 
     def inherit_trust(self, other: "ClassificationTrainer") -> None:
         self._screening.numbers.update(other._screening.numbers)

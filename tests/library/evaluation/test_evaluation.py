@@ -47,11 +47,18 @@ def test_ranking_figures_follow_their_formulas(cut):
     discounts = 1 / np.log2(np.arange(cut) + 2)
     ideal = (best > 0) @ discounts
     assert found[f"p@{cut}"] == pytest.approx((gained > 0).mean())
+    assert found[f"r@{cut}"] == pytest.approx(((gained > 0).sum(axis=1) / test.sum(axis=1)).mean())
     assert found[f"ndcg@{cut}"] == pytest.approx(ndcg_score(test, scores, k=cut))
     assert found[f"psp@{cut}"] == pytest.approx(gained.sum() / best.sum())
     assert found[f"psndcg@{cut}"] == pytest.approx(
         (gained @ discounts / ideal).sum() / (best @ discounts / ideal).sum()
     )
+
+
+def test_head_tail_and_unseen_labels_are_each_counted_if_they_are_among_the_best_five():
+    cases = [({"labels": ["a", "b", "c"], "complete": True}, ranked) for ranked in ("adefbc", "adef")]
+    bands = judged("multi", cases, "a" * 10 + "b").bands
+    assert {least: band.ranked.value for least, band in bands.items()} == {10: 1, 1: 0.5, 0: 0}
 
 
 def test_a_label_that_positives_leave_out_is_unjudged_and_precision_is_a_bound():

@@ -22,7 +22,7 @@ def test_an_array_comes_back_the_same_and_writable(dtype, filled, shape):
 
 
 def test_packing_takes_little_more_room_than_its_result():
-    part = {name: np.ones(1 << 20, np.float32) for name in "abc"}
+    part = {name: np.full(1 << 20, 0.1, np.float32) for name in "abc"}
     tracemalloc.start()
     size = len(pack(part))
     _, peak = tracemalloc.get_traced_memory()
@@ -40,6 +40,20 @@ def test_zeros_take_almost_no_room():
     array = np.zeros(1 << 22, np.float32)
     array[::4096] = 1
     assert len(pack({"a": array})) < 16 * 1024
+
+
+@pytest.mark.parametrize(
+    ("array", "size"),
+    [
+        (np.arange(1, 70_001), 3),
+        (np.arange(1, 10_001, dtype=">i4"), 2),
+        (np.full(10_000, -1.5, np.float32), 2),
+    ],
+)
+def test_bytes_that_are_zero_in_every_value_are_left_out(array, size):
+    packed = pack({"a": array})
+    assert len(packed) < size * len(array) + 100
+    assert np.array_equal(unpack(packed)["a"], array)
 
 
 def test_plain_values_come_back():
@@ -63,6 +77,8 @@ def test_a_part_that_is_cut_short_is_a_snapshot_error():
         ["<f4", [2**40], b"", ["|u1", [1], b"\0"]],
         ["<f4", [8], b"1234", ["|u1", [1], b"\3"]],
         ["<f4", [-1], b"1234"],
+        ["<f4", [1], b"12", None, [3, 5]],
+        ["<f4", [1], b"123", None, [2, 4]],
         ["(,)f4", [1], b"1234"],
         ["|O8", [1], b"12345678"],
     ],

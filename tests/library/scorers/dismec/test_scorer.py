@@ -3,6 +3,7 @@ import pytest
 
 from stream_xml.labels.evidence import Evidence
 from stream_xml.labels.taxonomy import Taxonomy
+from stream_xml.rebuild.holdout import subset
 from stream_xml.scorers.dismec.scorer import DiSMEC
 from stream_xml.scorers.registry import REBUILT
 from tests.library.scorers.planted import LEAVES, corpus_of, documents_about, draw, recall
@@ -16,6 +17,16 @@ def test_it_learns_from_a_third_of_the_answers(with_noes):
         noes = tuple(leaf for leaf in known if leaf not in truth and with_noes)
         evidence.append(Evidence(tuple((leaf,) for leaf in known if leaf in truth), noes))
     assert recall(DiSMEC.build(corpus_of("multi", truths, evidence), 0, 1, None), draw(200, 2, seed=1)) > 0.8
+
+
+def test_built_again_it_fits_only_the_leaves_that_have_many_more_examples():
+    truths = [*draw(600), *[[LEAVES[0]]] * 30]
+    corpus = corpus_of("multi", truths)
+    before = DiSMEC.build(subset(corpus, np.arange(600)), 0, 1, None)
+    unseen, scores = documents_about(draw(200, seed=1), seed=1), np.zeros((2, 200, len(corpus.shares)))
+    for own, scorer in zip(scores, (before, DiSMEC.build(corpus, 1, 1, before)), strict=True):
+        np.put_along_axis(own, *scorer.rank(unseen, 24), axis=1)
+    assert np.flatnonzero(np.abs(scores[0] - scores[1]).max(axis=0) > 0.01).tolist() == LEAVES[:1]
 
 
 def test_the_threads_do_not_change_the_result(monkeypatch):
