@@ -30,6 +30,14 @@ _fields = attrgetter("id", "text", "features", "vector", "tokens", "weight", "ts
 _pack, _unpack = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(_Record).decode
 
 
+class _Start(msgspec.Struct, array_like=True, gc=False):
+    id: DocumentId | None
+    text: str | None
+
+
+_unpack_start = msgspec.msgpack.Decoder(_Start).decode
+
+
 def packed(events: Iterable[Event]) -> list[bytes]:
     """A record for each, without its evidence, which is in the log."""
     return list(map(_pack, map(_fields, events)))
@@ -38,6 +46,11 @@ def packed(events: Iterable[Event]) -> list[bytes]:
 def unpacked(record: bytes) -> Event:
     identity, text, features, vector, tokens, weight, ts = _unpack(record)
     return Event(identity, text, features, vector, tokens, weight=weight, ts=ts)
+
+
+def text_in(record: bytes) -> str | None:
+    """Without the cost of reading its vector."""
+    return _unpack_start(record).text
 
 
 def segment_of(serials: Iterable[int], records: Sequence[bytes]) -> Part:

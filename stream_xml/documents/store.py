@@ -13,7 +13,7 @@ from stream_xml._arrays.parts import Parts
 from stream_xml._arrays.storage import Count, require, stored
 from stream_xml._arrays.types import Longs
 from stream_xml.documents.answers import AnswerLog, Answers
-from stream_xml.documents.contents import Contents, packed, unpacked
+from stream_xml.documents.contents import Contents, packed, text_in, unpacked
 from stream_xml.documents.eviction import rows_to_keep
 from stream_xml.documents.ids import IdIndex
 from stream_xml.documents.segments import SERIALS, Segments
@@ -80,6 +80,10 @@ class DocumentStore:
 
     def events(self, rows: Iterable[int]) -> list[Event]:
         return list(map(self.event, rows))
+
+    def texts(self, serials: Iterable[int]) -> list[str | None]:
+        """None for a document that is no longer retained."""
+        return [None if self.row_of(each) is None else text_in(self._contents[each]) for each in serials]
 
     def vector_for(self, event: Event) -> list[float] | None:
         """That of the retained document with the same id and text, if there is one."""

@@ -41,7 +41,7 @@ def questions(
     unsettled, settled = _shuffled(model, documents, judge, seed)
     if only:
         unsettled = _likeliest_within(model, unsettled, only, count, judge)
-    doubts = list(_doubts(_online_only(model), unsettled[: max(_POOL, count)], judge, only))
+    doubts = list(_doubts(online_only(model), unsettled[: max(_POOL, count)], judge, only))
     if not doubts:
         return []
     events = [doubt.question.document for doubt in doubts] + settled[:_POOL]
@@ -127,7 +127,7 @@ def _within(
     ]
 
 
-def _online_only(model: Model) -> Model:
+def online_only(model: Model) -> Model:
     """Rebuilt scorers were fitted to their own guesses on these documents, which hides their doubt."""
     online = copy(model)
     online.blend = None
@@ -147,11 +147,18 @@ def _doubts(
             ]
             if only:
                 open_ = _within(open_, list(map(judge.node, only)), judge)[: None if is_multi else 3]
-            key, size = _about_many(open_, event) if is_multi else _about_one(open_, result)
+            key, size = question_about(event, result, open_, is_multi)
             if model.predictor.goes_by_names:  # its scores are not yet calibrated, and a no teaches little
                 key = Key("open", multi=is_multi)
             key.id = event.id
             yield _Candidate(Question(event, key), size)
+
+
+def question_about(
+    event: Event, prediction: Prediction, likeliest: list[ScoredLabel], is_multi: bool
+) -> tuple[Key, float]:
+    """The cheapest question, and how much the document is in doubt, from 0 to 1."""
+    return _about_many(likeliest, event) if is_multi else _about_one(likeliest, prediction)
 
 
 def _about_one(likeliest: list[ScoredLabel], prediction: Prediction) -> tuple[Key, float]:

@@ -21,12 +21,21 @@ FIXED_TAGS = "The tags of a sequence model cannot be changed. Train a new model.
 
 
 Action = Literal["add", "rename", "move", "merge", "split", "retire", "alias"]
+_TAKES = {  # how many labels, and how many names
+    "add": ("none", "some"),
+    "rename": ("one", "one"),
+    "move": ("some", "at most one"),
+    "merge": ("some", "one"),
+    "split": ("one", "some"),
+    "retire": ("some", "none"),
+    "alias": ("one", "some"),
+}
 
 
 class Change(Struct, frozen=True):
     action: Action
     labels: list[str] = []  # that exist
-    names: list[str] = []  # that are new. `merge` may name a label that exists
+    names: list[str] = []  # that are new. `merge` may name a label that exists, and `move` a new branch
     under: str | None = None  # for `add` and `move`; None is the top
     place: str = ""  # where it was written, for an error
 
@@ -35,8 +44,19 @@ class Change(Struct, frozen=True):
         """Whether the nodes are numbered anew, so that the model must relearn from its retained documents."""
         return self.action not in ("add", "rename", "alias")
 
+    def check(self) -> None:
+        """Raises UsageError if it has too few or too many labels or names for its action."""
+        for field, own, wanted in zip(
+            ("labels", "names"), (self.labels, self.names), _TAKES[self.action], strict=True
+        ):
+            if not {"none": not own, "one": len(own) == 1, "some": bool(own), "at most one": len(own) < 2}[
+                wanted
+            ]:
+                raise UsageError(f'To {self.action}, "{field}" must list {wanted}.')
+
     def __str__(self) -> str:
         joint = {"rename": "to", "merge": "into", "split": "into", "alias": "as"}.get(self.action, "")
+        joint = "into the new branch" if self.action == "move" and self.names else joint
         under = f'under "{self.under}"' if self.under else ""
         return " ".join(filter(None, [self.action, _listed(self.labels), joint, _listed(self.names), under]))
 
@@ -115,10 +135,16 @@ class _Edit:
             return [self._claim(nodes[0], name) for name in names]
         if action == "merge":
             self._merge(nodes, names[0])
+        branch = self._claim(self.parent, names[0]) if action == "move" and names else ()
         for node in nodes if action in ("move", "retire") else ():
             if action == "move" and old.is_within(self.parent, node):
                 raise UsageError(f'"{old.label(node)}" cannot move under itself.')
-            self._relocate(node, self._claim(self.parent, old.name(node)) if action == "move" else None)
+            if action == "retire":
+                self._relocate(node, None)
+            else:
+                self._relocate(
+                    node, (*branch, old.name(node)) if branch else self._claim(self.parent, old.name(node))
+                )
         return []
 
     def _merge(self, nodes: list[int], name: str) -> None:

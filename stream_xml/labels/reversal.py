@@ -24,7 +24,7 @@ def reversal(plan: Restructuring, today: Taxonomy, given: Set[int]) -> Translati
     for node in today.walk(ROOT):
         if node == ROOT or node in successors or node in places:
             continue
-        if node in planned and given.isdisjoint(today.walk(node)):
+        if node in planned and given.isdisjoint(own for own in today.walk(node) if own not in successors):
             continue
         parent = today.parent(node)
         above = _common_ancestor(restored, successors.get(parent) or places.get(parent) or [ROOT])

@@ -144,6 +144,14 @@ class Learner:
     def retains(self, identity: DocumentId) -> bool:
         return self._joiner.documents.find(identity) is not None
 
+    @property
+    def store(self) -> DocumentStore:
+        """The retained documents. Only the learner may change them."""
+        return self._joiner.documents
+
+    def document(self, row: int) -> Document:
+        return self._joiner.document(row)
+
     def documents(self) -> list[Document]:
         """Those retained, oldest first."""
         return list(map(self._joiner.document, self._joiner.documents.rows().tolist()))
@@ -374,6 +382,19 @@ class Learner:
         del after
         yield from self._relearn_from(start, revision, nodes, takes_steps=True)
         self._rebuilds.discard_blend()
+
+    def refreshing(self) -> Iterator[None]:
+        """Relearns, to spread the answers that came after their documents. It yields between slices.
+
+        Nothing is taken back, so the blend and its precision targets serve on until the next rebuild.
+        """
+        old, rebuilds = self.model, self._rebuilds
+        yield from self.relearning()
+        new, own = self.model, old.predictor.guarantee
+        if old.blend and own and new.predictor.guarantee and len(new.taxonomy) == len(old.taxonomy):
+            new.blend, new.last_rebuild, new.corrections = old.blend, old.last_rebuild, old.corrections
+            new.seen, self._rebuilds.pending = old.seen, rebuilds.pending
+            new.predictor.guarantee.rest_on(own.known._replace(labels=self.history.labels))
 
     def rolling_back(self, earlier: "Learner") -> Iterator[None]:
         """Goes back to an earlier version's model, and undoes the answers since. It yields between slices."""

@@ -73,12 +73,13 @@ def choose_columns(
         free = [i for i in free if i not in text]
     if id_column is None and id_ is None and free[:1] == [0] and table.has_variants(0, text):
         id_ = free.pop(0)
+    must_exist = options.labels != "optional" and not any(header[i] in layout.left_out for i in free)
     if not labels and options.labels != "ignored":
-        labels = recalled(layout.labels, table.guess_labels(free))
+        labels = recalled(layout.labels, table.guess_labels(free, must_exist))
     levels = labels
     if not labels:
         levels = [i for i in table.present(layout.levels.names) if i in free]
-        levels = levels if old_labels else table.guess_labels(free)
+        levels = levels if old_labels else table.guess_labels(free, must_exist)
     others = [i for i in free if table.names[i] and i not in labels]
     if needs_text and not text:
         # Features alone would take the place of a known document's text.
@@ -138,7 +139,8 @@ def layout_of(
 ) -> Layout | None:
     """What a model that learns from the table remembers. A flag stays in force until another overrules it."""
     has_header = header[0] != "1"  # without one, the next file is better guessed afresh
-    if not (columns.features or (columns.text and columns.evidence and (has_header or options.text_columns))):
+    teaches = columns.evidence or options.labels == "optional"
+    if not (columns.features or (columns.text and teaches and (has_header or options.text_columns))):
         return None
 
     def names(chosen: Iterable[int]) -> tuple[str, ...]:
@@ -149,12 +151,13 @@ def layout_of(
 
     text, labels, used = names(columns.text), names(columns.evidence), columns.used
     old = next((old for old in options.layouts if set(old.text) <= set(text)), Layout())
+    is_chosen = options.text_columns or options.label_columns or options.labels == "optional"
     left_out = (i for i in range(len(header)) if i not in used and any(cell_text(row[i]) for row in sample))
     old_separator = old.separator if old.labels == labels or not labels else None
     return Layout(
         text=text,
         labels=labels or old.labels,
-        left_out=names(left_out)[:200] if options.text_columns or options.label_columns else old.left_out,
+        left_out=names(left_out)[:200] if is_chosen else old.left_out,
         id=first_given(options.id_column, old.id),
         answer=first_given(options.answer_column, old.answer),
         separator=first_given(options.label_separator, columns.separator or None, old_separator),

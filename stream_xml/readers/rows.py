@@ -18,12 +18,16 @@ MAX_COLUMNS = 16_384  # as in a spreadsheet
 LOOK_AHEAD = 64 << 20  # bytes of memory
 
 
+# Whether a table must have a label column. An "optional" one is taken only if its name or cells show it.
+LabelUse = Literal["needed", "optional", "wanted", "ignored"]
+
+
 class Options(NamedTuple):
     text_columns: Sequence[str] = ()
     label_columns: Sequence[str] = ()  # coarse to fine
     id_column: str | None = None
     label_separator: str | None = None  # "" for none; None to guess
-    labels: Literal["needed", "wanted", "ignored"] = "needed"  # whether a table must have a label column
+    labels: LabelUse = "needed"
     taxonomy: Taxonomy | None = None  # one that the labels should fit
     encoding: str | None = None  # None to detect it
     answer_column: str | None = None  # a yes or a no to the row's labels; "" for none; None to guess

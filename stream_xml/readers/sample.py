@@ -105,7 +105,8 @@ class Sample:
         suffixed = [i for i in prose if names.TEXT.fullmatch(last_word(self.names[i]))]
         return sorted({*named, *suffixed}) or (prose if len(prose) == 1 else [])
 
-    def guess_labels(self, free: list[int]) -> list[int]:
+    def guess_labels(self, free: list[int], must_exist: bool = True) -> list[int]:
+        """If labels `must_exist`, the only column that is left is taken for them, whatever its name."""
         answers = [i for i in free if self._is_yes_or_no(i)]
         prefixed = [i for i in answers if indicated(self._header[i]) != self._header[i]]
         found = self._named(names.LABEL, free)
@@ -116,7 +117,7 @@ class Sample:
         found = found or [i for i in free if any(map(_CHOICES.match, self._values[i]))]
         found = [i for i in found if self._values[i]] or found[:1]
         if not found:
-            if len({self._header[i] for i in free}) == 1:
+            if must_exist and len({self._header[i] for i in free}) == 1:
                 return free if self._distinct(free[0]) < len(self._values[free[0]]) else []
             rivals = {i for i in free if 1 < self._distinct(i) <= 0.8 * len(self._values[i])}
             return answers if len(answers) > 1 and rivals.issubset(answers) else []

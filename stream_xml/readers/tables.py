@@ -46,7 +46,7 @@ class TableReader:
         own = {name: i for i, name in enumerate(self.header) if name in FIELDS and table.is_typed}
         if "tokens" not in own:
             own.pop("tags", None)
-        if options.labels == "needed" and own.keys() & _NOT_FROM_LABELS:
+        if options.labels in ("needed", "optional") and own.keys() & _NOT_FROM_LABELS:
             options = options._replace(labels="wanted")
         names = ["" if name == "tags" and name in own else name for name in self.header]
         needs_text = "text" in own or not own.keys() & _CONTENT

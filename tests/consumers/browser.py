@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import closing, contextmanager
 
 PROGRAM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 _QUIET = [
@@ -19,3 +20,16 @@ def chromium(page, scheme, *flags):
         flags.append("no-sandbox")
     command = [PROGRAM, *(f"--{flag}" for flag in flags), page.as_uri()]
     return subprocess.run(command, capture_output=True, text=True, timeout=180, check=True).stdout
+
+
+@contextmanager
+def opened_browser():
+    """For Playwright to drive. It is the machine's own Chromium, so nothing is downloaded."""
+    from playwright.sync_api import sync_playwright
+
+    flags = [f"--{flag}" for flag in _QUIET]
+    with (
+        sync_playwright() as driver,
+        closing(driver.chromium.launch(executable_path=PROGRAM, args=flags)) as browser,
+    ):
+        yield browser

@@ -18,10 +18,12 @@ from stream_xml.events.codec import EventDecoder
 from stream_xml_consumers.cli import dead_letters, main
 from stream_xml_consumers.config.schema import Config, Http, Topics
 from stream_xml_consumers.core.health import Health
+from stream_xml_consumers.core.sharing import SharedModel
 from stream_xml_consumers.kafka.client import Message
 from stream_xml_consumers.kafka.dead_letters import DeadLetter
 from stream_xml_consumers.kafka.outbox import KafkaOutbox
 from stream_xml_consumers.metrics import Metrics
+from stream_xml_consumers.page.routes import Labelling
 from stream_xml_consumers.service import logs
 from stream_xml_consumers.web.openapi import description
 from stream_xml_consumers.web.probes import serve_probes
@@ -104,7 +106,7 @@ def routes():
 
     with serve_probes(Http(port=0), Health(), CollectorRegistry()) as port:
         probes = [route for route in re.findall(r"/\w+", get("/")[1]) if get(route)[0] != 404]
-    described = description()
+    described = description(Labelling(Config(), SharedModel()).endpoints())
     operations = [
         (f"{way.upper()} {path}", own)
         for path, ways in described["paths"].items()

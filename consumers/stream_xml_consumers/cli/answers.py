@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from stream_xml.learner.selection import Listed, Selection
     from stream_xml.snapshots import Store
     from stream_xml_consumers.core.restoring import Checkpoint
-    from stream_xml_consumers.service.admin import AnswersRequest
+    from stream_xml_consumers.files.revising import AnswersRequest
 
 STATUSES = ("counts", "held", "undone", "superseded", "set_aside")
 _ACTIONS = {
@@ -158,16 +158,12 @@ def _request(
     arguments: argparse.Namespace, store: Store, learner: Learner, listed: list[Listed], chosen: list[Listed]
 ) -> AnswersRequest:
     """It names a version to start from, if learning afresh would forget many documents."""
-    from stream_xml_consumers.service.admin import AnswersRequest
-    from stream_xml_consumers.service.earlier import newest_untaught
+    from stream_xml_consumers.files.revising import answers_request
 
-    undone = [answer for answer in listed if answer.status == "undone"]
-    arrivals, earlier = ({answer.arrival for answer in own} for own in (chosen, undone))
-    request = AnswersRequest(arguments.action, arrivals, earlier)
+    taxonomy = None if learner.retains_nearly_all else learner.model.taxonomy
+    request = answers_request(arguments.action, listed, chosen, store, taxonomy)
     if learner.retains_nearly_all:
         return request
-    unwanted = [*chosen, *undone] if arguments.action == "undo" else []
-    request.version = newest_untaught(store, learner.model.taxonomy, unwanted)
     if request.version:
         say(
             f"The model learns again from version {request.version} on. It forgets only those documents "

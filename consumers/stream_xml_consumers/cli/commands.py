@@ -31,7 +31,7 @@ COMMANDS = {
     "taxonomy": "show a model's labels, or add, rename, move, merge, split or retire some",
     "answers": "list the answers that a model has had, or undo or restore some",
     "model": "inspect a stored model, roll it back, or have the service rebuild or relearn it",
-    "web": "answer and learn over HTTP, with no broker",
+    "web": "label in a browser, and answer over HTTP, with no broker",
     "serve": "run the service on Kafka",
     "doctor": "check the service's configuration, broker, topics and store",
     "send": "send a file's events to the events topic",

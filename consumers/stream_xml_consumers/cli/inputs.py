@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from stream_xml.errors import StreamXmlError, UsageError
 from stream_xml_consumers.cli.flags import encoding_name
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stream_xml.labels.taxonomy import Taxonomy
     from stream_xml.learner.model import Model
     from stream_xml.readers.file import EventFile
-    from stream_xml.readers.rows import Options
+    from stream_xml.readers.rows import LabelUse, Options
     from stream_xml.settings import Layout
     from stream_xml_consumers.files.intake import Intake
     from stream_xml_consumers.files.row_notes import RowNotes
@@ -86,7 +86,7 @@ def refuse_new_features(arguments: argparse.Namespace, model: Model) -> None:
             raise UsageError(f'The model has not learned from "{name}". Give `train` that --feature-column.')
 
 
-def reading_options(arguments: argparse.Namespace, labels: Literal["needed", "wanted", "ignored"]) -> Options:
+def reading_options(arguments: argparse.Namespace, labels: LabelUse) -> Options:
     from stream_xml.readers.rows import Options
 
     return Options(
@@ -106,7 +106,7 @@ def reading_options(arguments: argparse.Namespace, labels: Literal["needed", "wa
 def open_events(
     path: str,
     arguments: argparse.Namespace,
-    labels: Literal["needed", "wanted", "ignored"],
+    labels: LabelUse,
     taxonomy: Taxonomy | None,
     layouts: Sequence[Layout] = (),
     *,
@@ -129,10 +129,11 @@ def taken_in(
     arguments: argparse.Namespace,
     taxonomy: Taxonomy | None,
     seed: int | None,
-    labels: Literal["needed", "wanted"] = "needed",
+    labels: LabelUse = "needed",
     earlier: Iterable[Event] = (),
     layouts: Sequence[Layout] = (),
     notes: RowNotes | None = None,
+    gives_ids: bool = False,
 ) -> Iterator[Intake]:
     """All of the files' events, shuffled unless `seed` is None. They may replace `earlier` documents."""
     from stream_xml.readers.formats import Format
@@ -141,7 +142,7 @@ def taken_in(
     from stream_xml_consumers.files.spool import Spool
 
     with Spool(seed) as spool:
-        intake = Intake(spool, BadRows(skip=arguments.skip_bad), layouts, notes)
+        intake = Intake(spool, BadRows(skip=arguments.skip_bad), layouts, notes, gives_ids)
         intake.scan.note_ids(earlier)
         for path in paths:
             with (

@@ -95,11 +95,15 @@ def use_one_blas_thread() -> None:
 def chosen_settings(arguments: argparse.Namespace, base: Settings | None = None) -> Settings:
     from msgspec.structs import asdict
 
+    return Settings(**{**asdict(base or Settings()), **given_settings(arguments)})
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     chosen: dict[str, Any] = {name: getattr(arguments, name) for name in _SETTINGS}
     chosen = {name: value for name, value in chosen.items() if value is not None}
     if "regularizers" in chosen and set(chosen["regularizers"]) <= set(REGULARIZERS):
         chosen["regularizers"] = tuple(name for name in REGULARIZERS if name in chosen["regularizers"])
-    return Settings(**{**asdict(base or Settings()), **chosen})
+    return chosen
 
 
 def side_information(arguments: argparse.Namespace) -> tuple[Taxonomy | None, Prior | None]:

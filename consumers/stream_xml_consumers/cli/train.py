@@ -11,7 +11,7 @@ import argparse
 import shlex
 import time
 from itertools import chain
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from stream_xml_consumers.cli.flags import add_cluster_argument
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, taken_in
@@ -28,6 +28,7 @@ from stream_xml_consumers.terminal import progress, say
 
 if TYPE_CHECKING:
     from stream_xml.learner.learner import Learner
+    from stream_xml.readers.rows import LabelUse
     from stream_xml.settings import Settings
     from stream_xml.snapshots import Transaction
     from stream_xml_consumers.files.archiving import Archiving
@@ -63,12 +64,16 @@ def run(arguments: argparse.Namespace) -> None:
     from stream_xml_consumers.workers.cluster import using_cluster
 
     with using_cluster(arguments.cluster), changing(Store(arguments.model)) as transaction:
-        _train(arguments, settings, transaction)
+        learn_files(arguments, settings, transaction)
 
 
-def _train(arguments: argparse.Namespace, settings: Settings, transaction: Transaction) -> None:
+def learn_files(
+    arguments: argparse.Namespace, settings: Settings, transaction: Transaction, for_labelling: bool = False
+) -> None:
+    """Files that are `for_labelling` need no labels and no ids, and are learned only once."""
     from msgspec.structs import replace
 
+    from stream_xml.labelling.ids import has_learned
     from stream_xml.learner.learner import Learner
     from stream_xml_consumers.core.learner_loop import LearnerLoop
     from stream_xml_consumers.core.ledger import Ledger
@@ -90,11 +95,24 @@ def _train(arguments: argparse.Namespace, settings: Settings, transaction: Trans
     seed = None if arguments.in_order else settings.seed
     earlier = (document.event for document in (learner.documents() if learner else ()))
     nodes = len(learner.model.taxonomy) if learner else None
-    need: Literal["needed", "wanted"] = "wanted" if learner else "needed"
+    need: LabelUse = "wanted" if learner else "optional" if for_labelling else "needed"
     with (
-        taken_in(arguments.events, arguments, taxonomy, seed, need, earlier, settings.layouts) as intake,
+        taken_in(
+            arguments.events,
+            arguments,
+            taxonomy,
+            seed,
+            need,
+            earlier,
+            settings.layouts,
+            gives_ids=for_labelling,
+        ) as intake,
         archive_of_command(transaction, ledger) as archive,
     ):
+        rows = (entry[2] for batch in intake.spool.batches() for entry in batch)
+        if for_labelling and learner and has_learned(learner, rows):
+            say("The model has these rows already.")
+            return
         if learner is None:
             is_given, taxonomy = taxonomy is not None, taxonomy or intake.taxonomy()
             intake.check_prior(prior, taxonomy)
@@ -131,6 +149,8 @@ def _train(arguments: argparse.Namespace, settings: Settings, transaction: Trans
     say(f"Learned from {events:,} events. Saved version {model.version}, with {labels:,} labels.")
     _report_evictions(learner, learner.evicted - evicted_before, archive)
     _report_held_answers(learner, arguments.model)
+    if for_labelling:
+        return
     if model.predictor.goes_by_names:
         say(f"No event had a label, so the model goes by the labels' names. {NO_LABELS_HINT}")
     elif not intake.scan.labelled:

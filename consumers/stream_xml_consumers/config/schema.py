@@ -301,8 +301,10 @@ class Api(Struct, frozen=True, kw_only=True):
     host: Annotated[str, _is("Where it listens. Any address but loopback needs a token.", min_length=1)] = (
         "127.0.0.1"
     )
-    token: Annotated[str | None, _is("The token that a client needs to predict and to teach.")] = None
-    predict_token: Annotated[str | None, _is("A second token, which may predict and may not teach.")] = None
+    token: Annotated[
+        str | None, _is("The token that a client needs to predict, to teach and to open the page.")
+    ] = None
+    predict_token: Annotated[str | None, _is("A second token, which may only predict.")] = None
     allowed_hosts: Annotated[
         tuple[str, ...], _is("The [names](http.md#who-may-ask) by which clients may reach it, without ports.")
     ] = ()

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
+from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
 from stream_xml_consumers.core.ports import Poll
 
@@ -16,6 +17,7 @@ class SharedModel:
 
     def __init__(self) -> None:
         self.current: Callable[[], Model | None] = lambda: None  # a loop may replace its model
+        self.learner: Callable[[], Learner | None] = lambda: None  # a predictor has none
         self._turn = threading.Lock()
         self._next = threading.Lock()  # without it, one thread could take turn after turn
         self._asked_at: float | None = None  # when a request last tried for a turn

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from stream_xml.errors import EventError
 from stream_xml.events.types import Event, as_list
+from stream_xml.labelling.ids import ContentIds
 from stream_xml.labels.prior import Prior
 from stream_xml.labels.taxonomy import Path, Taxonomy
 from stream_xml.readers.file import EventFile
@@ -29,7 +30,12 @@ class Intake:
     """Reads everything before anything is learned: a bad row is found early, and the task is known."""
 
     def __init__(
-        self, spool: Spool, bad_rows: BadRows, layouts: Sequence[Layout] = (), notes: RowNotes | None = None
+        self,
+        spool: Spool,
+        bad_rows: BadRows,
+        layouts: Sequence[Layout] = (),
+        notes: RowNotes | None = None,
+        gives_ids: bool = False,
     ) -> None:
         self.spool = spool
         self.bad_rows = bad_rows
@@ -37,13 +43,13 @@ class Intake:
         self.paths: set[Path] = set()  # from label columns
         self.layouts = tuple(layouts)  # for the model to remember, the newest first
         self.notes = notes
-        self._has_table = False
+        self._gives_ids, self._has_table = gives_ids, False
         self._places: list[Callable[[int], str]] = []
 
     def read(
         self, file: EventFile, *, complete: bool, on_progress: Callable[[int, float | None], None]
     ) -> None:
-        index = len(self._places)
+        index, ids = len(self._places), ContentIds()
         self._places.append(file.place)
         for rows in file.batches:
             if self.notes:
@@ -55,6 +61,8 @@ class Intake:
                     continue
                 if complete and has_label(event):
                     event.complete = True
+                if self._gives_ids:
+                    ids.give(event)
                 entries.append((index, row.line, event))
             self.scan.add([entry[2] for entry in entries])
             self.spool.extend(entries)

@@ -2,31 +2,18 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
-from stream_xml.documents.undoing import Restore, Revision, Undo
 from stream_xml.errors import UsageError
 from stream_xml.events.types import Event, Tombstone
 from stream_xml.labels.changes import Change
 from stream_xml.learner.change_log import last_change
 from stream_xml.learner.learner import Learner
+from stream_xml_consumers.files.revising import AnswersRequest
 
 log = logging.getLogger(__name__)
-
-
-class AnswersRequest(msgspec.Struct):
-    """It names each answer by its arrival, so carrying it out twice does no harm."""
-
-    action: Literal["undo", "restore"]
-    arrivals: set[int]
-    earlier: set[int] = set()  # those that were undone before
-    version: str | None = None  # to start from, for the sake of documents that are no longer retained
-
-    @property
-    def revision(self) -> Revision:
-        return Undo(self.arrivals, self.earlier) if self.action == "undo" else Restore(self.arrivals)
 
 
 def carry_out(
@@ -55,6 +42,8 @@ def carry_out(
             log.warning("A change of the taxonomy is undone: %s.", last)
         case "relearn":
             yield from _relearn(learner)
+        case "refresh":
+            yield from learner.refreshing()
         case "rebuild":
             if not learner.rebuilds:
                 log.warning("A rebuild was asked for, but this model has only the online learner.")

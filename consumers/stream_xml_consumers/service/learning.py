@@ -50,5 +50,5 @@ def learner_loop(
     loop = LearnerLoop(*start, outbox, publisher, policy, clock, observer, rebuilding, shared, archive)
     if writer.store.skipped or not writer.is_claimed:  # to replace a damaged version, or to fail and so alert
         loop.checkpoint_within(0)
-    shared.current = lambda: loop.learner.model
+    shared.current, shared.learner = lambda: loop.learner.model, lambda: loop.learner
     return loop, publisher

@@ -28,6 +28,7 @@ from stream_xml_consumers.kafka.posting import TopicPosts
 from stream_xml_consumers.kafka.registry import open_schemas
 from stream_xml_consumers.kafka.topic_watch import TopicWatch, needs_of
 from stream_xml_consumers.metrics import Metrics
+from stream_xml_consumers.page.routes import Labelling
 from stream_xml_consumers.service.learning import STOP_SECONDS, SystemClock, learner_loop, retention
 from stream_xml_consumers.service.model_loader import ModelLoader
 from stream_xml_consumers.service.resuming import ModelSetup
@@ -90,7 +91,9 @@ class Service:
         config = self._config
         listener = stack.enter_context(closing(listen(config.api)))
         posts = stack.enter_context(closing(TopicPosts(config, client, watch)))
-        stack.enter_context(serve_api(listener, config, self._shared, posts, self._metrics.show_requests()))
+        labelling = stack.enter_context(closing(Labelling(config, self._shared)))
+        observer = self._metrics.show_requests()
+        stack.enter_context(serve_api(listener, config, self._shared, posts, observer, labelling.endpoints()))
 
     def _run_loop(self, loop: LearnerLoop | PredictorLoop) -> None:
         self._warn_of_unmet_request()

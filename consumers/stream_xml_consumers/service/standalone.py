@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 
@@ -12,6 +13,8 @@ from stream_xml_consumers.core.learner_loop import Policy
 from stream_xml_consumers.core.ports import Observer
 from stream_xml_consumers.core.sharing import SharedModel
 from stream_xml_consumers.files.journal import Journal, LogOutbox
+from stream_xml_consumers.page.jobs import Files
+from stream_xml_consumers.page.routes import Labelling
 from stream_xml_consumers.service.learning import STOP_SECONDS, learner_loop, retention
 from stream_xml_consumers.service.resuming import ModelSetup
 from stream_xml_consumers.service.takeover import take_over
@@ -23,8 +26,9 @@ CATCH_UP_SECONDS = 10.0
 
 
 class Standalone:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, files: Files, on_ready: Callable[[str], object]) -> None:
+        """`files` are those that the page gives back tagged. `on_ready` is told its URL."""
+        self._config, self._files, self._on_ready = config, files, on_ready
         self._stopping = False  # no Event: a signal handler must take no lock
 
     def stop(self) -> None:
@@ -46,7 +50,9 @@ class Standalone:
             if not store.newest() or setup.taxonomy or setup.prior or config.model.settings:
                 loop.checkpoint_within(0)  # whoever learns the journal after a crash needs these settings
                 loop.finish()
-            with serve_api(listener, config, shared, journal, observer):
+            labelling = stack.enter_context(closing(Labelling(config, shared, self._files)))
+            with serve_api(listener, config, shared, journal, observer, labelling.endpoints()) as url:
+                self._on_ready(url)
                 while not self._stopping:
                     loop.step()
             deadline = time.monotonic() + CATCH_UP_SECONDS  # what is left then is safe in the journal

@@ -15,12 +15,13 @@ from starlette.types import Message, Receive, Scope, Send
 from stream_xml.errors import UsageError
 from stream_xml_consumers.config.schema import Api, is_loopback
 from stream_xml_consumers.core.ports import Observer
+from stream_xml_consumers.web.assets import ASSETS
 from stream_xml_consumers.web.limits import MAX_BODY_BYTES, MOST_BODY_BYTES, MOST_REQUESTS
 from stream_xml_consumers.web.responses import Refusal
 
 log = logging.getLogger(__name__)
 
-PUBLIC = {"/", "/openapi.json"}  # the same for every model
+PUBLIC = {"/", "/openapi.json", *ASSETS}  # the same for every model
 PREDICTING = {"/v1/predict", "/v1/huggingface", "/v1/labels", "/v1/model"}  # any other needs the full token
 _HOST = re.compile(r"\[([0-9a-f:.]+)\](?::\d+)?|([^:\[\]]+)(?::\d+)?")
 
@@ -28,7 +29,7 @@ _HOST = re.compile(r"\[([0-9a-f:.]+)\](?::\d+)?|([^:\[\]]+)(?::\d+)?")
 class Guard:
     def __init__(self, router: Router, config: Api, observer: Observer) -> None:
         self._router, self._config, self._observer = router, config, observer
-        self._paths = [getattr(route, "path", "") for route in router.routes]
+        self._paths = [*dict.fromkeys(getattr(route, "path", "") for route in router.routes)]
         self._hosts = {name.lower() for name in config.allowed_hosts}
         self._requests = self._bytes = 0  # in hand
 
@@ -62,7 +63,7 @@ class Guard:
         finally:
             self._requests -= 1
             self._bytes -= size
-        route = scope["path"] if scope["path"] in self._paths else "other"
+        route = "/" if (path := scope["path"]) in ASSETS else path if path in self._paths else "other"
         self._observer.answered(route, status, time.perf_counter() - started)
 
     def _admit(self, path: str, headers: Headers) -> None:
@@ -95,7 +96,7 @@ class Guard:
         if scheme.lower() != "bearer" or not (may_teach or may_predict):
             raise Refusal(401, 'The Authorization header must be "Bearer", a space, and the right token.')
         if not may_teach and path in self._paths and path not in PREDICTING:
-            raise Refusal(403, "This token may predict, and may not teach.")
+            raise Refusal(403, "This token may predict, and may not teach or read documents.")
 
     def _refusal(self, error: Exception) -> Refusal:
         match error:
@@ -106,7 +107,8 @@ class Guard:
             case HTTPException(status_code=405, headers={"Allow": allowed}):
                 return Refusal(405, f"This route takes only {allowed}.")
             case HTTPException():
-                return Refusal(404, f"There is no such route. The routes: {', '.join(self._paths)}.")
+                routes = ", ".join(path for path in self._paths if path not in ASSETS)
+                return Refusal(404, f"There is no such route. The routes: {routes}.")
         # Not its message, which may quote the request.
         where = "".join(traceback.format_tb(error.__traceback__))
         log.error("A request failed with %s, which is a bug.\n%s", type(error).__name__, where)

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from stream_xml.errors import Cause, EventError
 
-_HEADERS = {
+HEADERS = {
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",
     "cross-origin-resource-policy": "same-origin",
@@ -39,4 +39,4 @@ class Refusal(Exception):
 
 
 def json_response(value: Any, status: int = 200) -> Response:
-    return Response(_encode(value), status, _HEADERS | _BY_STATUS.get(status, {}), "application/json")
+    return Response(_encode(value), status, HEADERS | _BY_STATUS.get(status, {}), "application/json")

@@ -1,8 +1,10 @@
 """The routes, which are the same with a broker and without one."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 from starlette.requests import Request as HttpRequest
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route, Router
 
 from stream_xml.errors import Cause, EventError
@@ -12,27 +14,18 @@ from stream_xml_consumers.core.ports import Post, Posts
 from stream_xml_consumers.core.sharing import SharedModel
 from stream_xml_consumers.core.tracing import trace_of
 from stream_xml_consumers.web import huggingface, openapi
+from stream_xml_consumers.web.assets import asset_routes
 from stream_xml_consumers.web.batching import Posting, Predicting
 from stream_xml_consumers.web.descriptions import Accepted, Labels, ModelFacts
+from stream_xml_consumers.web.endpoints import Endpoint, endpoint_routes
 from stream_xml_consumers.web.parsing import read_events, read_query
 from stream_xml_consumers.web.responses import json_response
 
-_INDEX = """\
-This is stream-xml. It answers programs, and has no page for people.
 
-POST /v1/predict       predicts for an event such as {"text": "..."}, or for a list of them
-POST /v1/events        learns from an event such as {"text": "...", "labels": "..."}, or from a list
-POST /v1/huggingface   speaks Hugging Face's protocol for text classification
-GET  /v1/labels        lists the labels
-GET  /v1/model         shows the model's version and quality
-GET  /openapi.json     describes all of these
-"""
-
-
-def routes(shared: SharedModel, posts: Posts, default: Request) -> Router:
+def routes(shared: SharedModel, posts: Posts, default: Request, endpoints: Sequence[Endpoint]) -> Router:
     """`default` has what a request leaves unsaid."""
     predicting, posting, decoder = Predicting(shared), Posting(posts), EventDecoder()
-    description = openapi.description()
+    description = openapi.description(endpoints)
 
     async def predict(http: HttpRequest) -> Response:
         given = read_query(http.query_params)
@@ -77,9 +70,6 @@ def routes(shared: SharedModel, posts: Posts, default: Request) -> Router:
     async def describe(_: HttpRequest) -> Response:
         return json_response(description)
 
-    async def index(_: HttpRequest) -> Response:
-        return PlainTextResponse(_INDEX)
-
     listed = [
         Route("/v1/predict", predict, methods=["POST"]),
         Route("/v1/events", teach, methods=["POST"]),
@@ -87,6 +77,7 @@ def routes(shared: SharedModel, posts: Posts, default: Request) -> Router:
         Route("/v1/labels", labels),
         Route("/v1/model", facts),
         Route("/openapi.json", describe),
-        Route("/", index),
+        *endpoint_routes(endpoints),
+        *asset_routes(),
     ]
     return Router(listed, redirect_slashes=False)

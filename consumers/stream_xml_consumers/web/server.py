@@ -3,7 +3,7 @@
 import logging
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import uvicorn
@@ -13,6 +13,7 @@ from stream_xml_consumers.config.schema import Api, Config
 from stream_xml_consumers.core.ports import Observer, Posts
 from stream_xml_consumers.core.sharing import SharedModel
 from stream_xml_consumers.web.connection import Connection
+from stream_xml_consumers.web.endpoints import Endpoint
 from stream_xml_consumers.web.guard import Guard
 from stream_xml_consumers.web.limits import IDLE_SECONDS
 from stream_xml_consumers.web.routes import routes
@@ -37,10 +38,16 @@ def listen(config: Api) -> socket.socket:
 
 @contextmanager
 def serve_api(
-    listener: socket.socket, config: Config, shared: SharedModel, posts: Posts, observer: Observer
-) -> Iterator[None]:
+    listener: socket.socket,
+    config: Config,
+    shared: SharedModel,
+    posts: Posts,
+    observer: Observer,
+    endpoints: Sequence[Endpoint] = (),
+) -> Iterator[str]:
+    """Gives its URL."""
     options = uvicorn.Config(
-        Guard(routes(shared, posts, config.predictions.request), config.api, observer),
+        Guard(routes(shared, posts, config.predictions.request, endpoints), config.api, observer),
         http=Connection,
         ws="none",
         lifespan="off",
@@ -57,7 +64,7 @@ def serve_api(
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("Answering requests on %s", url, extra={"url": url})
     try:
-        yield
+        yield url
     finally:
         server.should_exit = True
         thread.join(STOP_SECONDS + 1)

@@ -7,7 +7,7 @@ import sys
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from stream_xml.errors import StreamXmlError
 from stream_xml.events.types import Event
@@ -18,6 +18,11 @@ from stream_xml.rebuild.result import Rebuilt
 
 WORKER = "stream_xml_consumers.workers.main"
 _KILLED = -9  # by SIGKILL, for which Windows has no name
+
+
+class Job(Protocol):
+    def run(self) -> object:
+        """Its result is no dict. Text is the cause of a failure."""
 
 
 class ProcessRebuilder:
@@ -33,7 +38,10 @@ class ProcessRebuilder:
     def distill(self, given: Distillation) -> Future[Featurizer]:
         return self._start(given)
 
-    def _start(self, given: RebuildInput | Distillation) -> Future[Any]:
+    def run(self, job: Job) -> Future[Any]:
+        return self._start(job)
+
+    def _start(self, given: RebuildInput | Job) -> Future[Any]:
         result: Future[Any] = Future()
         try:
             # A group of its own: Ctrl-C is for the service, which ends the worker itself.
@@ -78,6 +86,7 @@ def _exchange(process: subprocess.Popen[bytes], inputs: list[object], result: Fu
             raise StreamXmlError(reply)
         if isinstance(reply, Featurizer):
             reply([Event(text="warm")])
+        if not isinstance(reply, dict):
             result.set_result(reply)
             return
         rebuilt = Rebuilt.from_parts(reply)

@@ -55,7 +55,7 @@ class Guarantee:
             cuts = cuts.grown(old, tree)
         if cuts is None:
             known = conditioned(self.known, tree, depth) if depth else self.known
-            cuts = choose_cuts(known, tree, self._is_multi, targets, self._judge)
+            cuts = choose_cuts(known, tree, self._is_multi, targets, self.judge)
         self._cuts = dict([*self._cuts.items()][-_REMEMBERED:]) | {key: (tree, cuts)}
         return cuts
 
@@ -94,7 +94,7 @@ class Guarantee:
         nodes = known_nodes(taxonomy, map(str, as_list(event.labels))).tolist() if event.labels else []
         return 0 if any(map(taxonomy.is_leaf, nodes)) else max(map(len, map(taxonomy.path, nodes)), default=0)
 
-    def _judge(self, documents: Longs, nodes: Longs) -> tuple[Bools, Bools]:
+    def judge(self, documents: Longs, nodes: Longs) -> tuple[Bools, Bools]:
         evidence, verdicts = self.known.evidence, np.empty_like(nodes)
         evidence = _closed(evidence) if self._is_multi else evidence
         judge_nodes(self._taxonomy.tree(), self._is_multi, evidence, documents, nodes, verdicts)

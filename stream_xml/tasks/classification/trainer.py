@@ -8,7 +8,7 @@ import numpy as np
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.rounding import round_weights
-from stream_xml._arrays.types import Ints, Longs
+from stream_xml._arrays.types import Floats, Ints, Longs
 from stream_xml._jit.compiler import typed_once
 from stream_xml.documents.answers import Answer, Answers, Entries, aggregate, is_llm, verified
 from stream_xml.documents.store import DocumentStore
@@ -50,6 +50,7 @@ from stream_xml.tasks.classification.priors import named_shares, set_cooccurrenc
 from stream_xml.tasks.classification.reading import Reader
 from stream_xml.tasks.classification.replay import Replay
 from stream_xml.tasks.classification.screening import Screening
+from stream_xml.tasks.classification.sought import fair_shares
 from stream_xml.tasks.classification.state import empty_state, roomy_state, state_from_part, state_to_part
 from stream_xml.tasks.classification.vitals import vitals_of
 from stream_xml.tasks.classification.workspace import workspace
@@ -234,6 +235,10 @@ class ClassificationTrainer(Trainer):
             self._state.shares.expected[: len(self._taxonomy)].copy(),
             Features([]).documents(self.vocabulary),
         )
+
+    def fair_shares(self, documents: DocumentStore) -> Floats | None:
+        is_multi = self._predictor.is_multi
+        return None if is_multi else fair_shares(self._state.shares, documents, self._taxonomy)
 
     def guesses(self, rows: Longs) -> Ranking:
         buffer = self._replay.buffer

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -121,7 +122,7 @@ def test_every_route_takes_and_gives_what_the_description_says(start):
         schema = message["content"]["application/json"]["schema"]
         return Draft202012Validator({**schema, "components": described["components"]}).is_valid(value)
 
-    assert set(described["paths"]) == {word for word in server.ask("/").body.split() if "/v1/" in word}
+    assert set(described["paths"]) == set(re.findall(r"/v1/\w+", server.ask("/nowhere").body["error"]))
     for route, operations in described["paths"].items():
         (operation,), (status, body) = operations.values(), server.ask(route, bodies.get(route))
         assert fits(body, operation["responses"][str(status)]), route
