@@ -165,8 +165,6 @@ def arithmetic(work: Work) -> None:
         ]
         return [name, *figures, *(f"{alone / seconds:.1f}" for seconds in times)]
 
-    for job in work.rebuild, work.tag:  # the first run loads the kernels
-        metered(job)
     rebuilding, (serial, [stage]) = metered(work.rebuild), metered(work.tag)
     rate, parts = work.documents / sum(stage.seconds), ARCHIVE[0] // ARCHIVE[1]
     large = Stage(stage.shared, stage.own[:1] * parts, [ARCHIVE[1] / rate] * parts)

@@ -29,7 +29,7 @@ from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.refit.label_matrix import MOST_LEAVES
 from stream_xml.scorers.sparse import take_rows
-from stream_xml.scorers.threads import Shard, cut, map_shards, stream_tasks
+from stream_xml.scorers.threads import Shard, cut, stream_tasks
 from stream_xml.settings import Settings
 from stream_xml.tasks.base import RebuildSource
 
@@ -91,8 +91,6 @@ class RebuildInput(NamedTuple):
         is_exact = are_exact(outline.evidence, outline.tree, outline.is_multi)[teaches]
         refitted = OnlineRefit.rows_for(is_exact) if self._has_few_leaves else np.zeros(0, np.int64)
         is_refitted = np.isin(np.arange(len(teaches)), np.flatnonzero(teaches)[refitted])
-        names, titles = self._names(threads)
-        with_words = self._has_few_leaves or len(titles.words.items) > 0
 
         def blocks() -> Iterator[list[bytes]]:
             first = 0
@@ -102,8 +100,13 @@ class RebuildInput(NamedTuple):
                 kept.extend(compress(records, is_refitted[own].tolist()))
                 yield from _blocks_of([*compress(records, teaches[own].tolist())])
 
-        read = partial(_documents_in, self.featurizer, self.vocabulary, with_words)
-        documents = _stacked(stream_tasks(read, blocks(), threads))
+        reading, with_vectors = (self.featurizer, self.vocabulary), len(outline.tree.leaves) <= MOST_LEAVES
+        read_names = partial(_names_in, *reading, with_vectors, self._has_few_leaves)
+        named = stream_tasks(read_names, iter([self.taxonomy]), 1)
+        read = stream_tasks(partial(_documents_in, *reading), blocks(), threads)
+        [(names, titles)] = named
+        with_words = self._has_few_leaves or len(titles.words.items) > 0
+        documents = _stacked(read if with_words else map(_without_words, read))
         rows, serials = np.flatnonzero(teaches), self.serials[teaches]
         corpus = outline._replace(
             documents=documents,
@@ -136,22 +139,6 @@ class RebuildInput(NamedTuple):
         """Or else no scorer is built that takes time for every leaf."""
         return len(self.outline.tree.leaves) <= MOST_LEAVES or self.settings.scorer in ("refit", "pte")
 
-    def _names(self, threads: int) -> tuple[Documents, Documents]:
-        """With their descriptions, and without."""
-        taxonomy, plain = Taxonomy.from_part(self.taxonomy), self.featurizer.with_table(None)
-        codes, nothing = are_codes([label_text(taxonomy, node) for node in range(len(taxonomy))]), Event()
-
-        def read(featurizer: Featurizer, names: Iterable[Event]) -> Documents:
-            events = [nothing if is_code else name for name, is_code in zip(names, codes, strict=False)]
-            work = partial(_documents_of, featurizer, self.vocabulary, True)
-            return _stacked(map_shards(work, _blocks_of(events), threads))
-
-        if all(codes[1:]):
-            return (blank := read(plain, repeat(nothing))), blank
-        names = self.featurizer.label_documents(taxonomy, len(self.outline.tree.leaves) <= MOST_LEAVES)
-        titles = (title_document(taxonomy, node) for node in range(len(taxonomy)))
-        return read(self.featurizer if self._has_few_leaves else plain, names), read(plain, titles)
-
 
 def are_audited(documents: DocumentStore, source: RebuildSource, rows: Longs) -> Bools:
     """Also where the sample's answer only agrees with another, or the sample would show errors alone."""
@@ -167,17 +154,30 @@ def _blocks_of(items: Sequence[Shard]) -> list[list[Shard]]:
     return [[*items[block.start : block.stop]] for block in cut(len(items), len(items) // _BLOCK + 1)]
 
 
-def _documents_in(
-    featurizer: Featurizer, vocabulary: Vocabulary, with_words: bool, records: list[bytes]
-) -> Documents:
-    return _documents_of(featurizer, vocabulary, with_words, [*map(unpacked, records)])
+def _names_in(
+    featurizer: Featurizer, vocabulary: Vocabulary, with_vectors: bool, with_table: bool, part: Part
+) -> tuple[Documents, Documents]:
+    """A taxonomy's names with their descriptions, and without."""
+    taxonomy, plain = Taxonomy.from_part(part), featurizer.with_table(None)
+    codes, nothing = are_codes([label_text(taxonomy, node) for node in range(len(taxonomy))]), Event()
+
+    def read(featurizer: Featurizer, names: Iterable[Event]) -> Documents:
+        events = [nothing if is_code else name for name, is_code in zip(names, codes, strict=False)]
+        return _stacked(featurizer(block).documents(vocabulary) for block in _blocks_of(events))
+
+    if all(codes[1:]):
+        return (blank := read(plain, repeat(nothing))), blank
+    names = featurizer.label_documents(taxonomy, with_vectors)
+    titles = (title_document(taxonomy, node) for node in range(len(taxonomy)))
+    return read(featurizer if with_table else plain, names), read(plain, titles)
 
 
-def _documents_of(
-    featurizer: Featurizer, vocabulary: Vocabulary, with_words: bool, events: Sequence[Event]
-) -> Documents:
-    features, words = featurizer(events).documents(vocabulary)
-    return Documents(features, words if with_words else Lists(0 * words.starts, words.items[:0]))
+def _documents_in(featurizer: Featurizer, vocabulary: Vocabulary, records: list[bytes]) -> Documents:
+    return featurizer([*map(unpacked, records)]).documents(vocabulary)
+
+
+def _without_words(documents: Documents) -> Documents:
+    return documents._replace(words=Lists(0 * documents.words.starts, documents.words.items[:0]))
 
 
 def _stacked(blocks: Iterable[Documents]) -> Documents:

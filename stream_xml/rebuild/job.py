@@ -1,7 +1,6 @@
 """One rebuild: build without the newest labels, judge on those, then build with every label."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,12 @@ from msgspec.structs import replace
 from stream_xml._arrays.csr import Lists
 from stream_xml._arrays.types import Bools, Longs
 from stream_xml.ensemble.blend import Blend, Mix
-from stream_xml.ensemble.candidates import WIDTH
 from stream_xml.ensemble.cooccurrence import Cooccurrence
 from stream_xml.ensemble.reranker import FOLDS
 from stream_xml.features.extract import Documents
 from stream_xml.labels.tree import ROOT
 from stream_xml.precision.held_out import of_width
+from stream_xml.rebuild.building import build_each
 from stream_xml.rebuild.bursts import burst_weights
 from stream_xml.rebuild.folds import Folds
 from stream_xml.rebuild.history import Report
@@ -27,7 +26,6 @@ from stream_xml.scorers.corpus import Corpus, named_leaves
 from stream_xml.scorers.refit.name_matches import NameMatches, without_function_words
 from stream_xml.scorers.registry import REBUILT
 from stream_xml.scorers.sparse import keep_entries, owners_of, take_rows
-from stream_xml.scorers.threads import Result, map_shards
 
 _ONLINE_SHARE, _ONLINE_SHARE_MULTI = 0.35, 0.7  # of a fixed blend
 _FEWEST_TO_JUDGE, _FEWEST_TO_TEMPER = 60, 12  # held-out labels
@@ -75,18 +73,11 @@ def rebuild(job: Job, threads: int) -> Built:
         corpus = corpus._replace(weights=weights.astype(corpus.weights.dtype))
         job = job._replace(corpus=corpus)
 
-    def build(name: str, corpus: Corpus, previous: Mapping[str, Scorer]) -> Scorer:
-        return REBUILT[name].build(corpus, job.seed, threads, previous.get(name))
-
-    def for_each(names: Sequence[str], work: Callable[[str], Result]) -> dict[str, Result]:
-        """Side by side, so that what one scorer does on a single thread leaves no core idle."""
-        return dict(zip(names, map_shards(work, names, threads), strict=True))
-
     online = (_ONLINE_SHARE_MULTI if corpus.is_multi else _ONLINE_SHARE) * is_auto
     mix = Mix(np.array([online, *[(1 - online) / len(names)] * len(names), 0], dtype=np.float32) * trust)
     holdout = Holdout.of(corpus, (job.online.leaves[:, 0] != ROOT) & _are_same(corpus.evidence, job.verified))
     if holdout.labels < (_FEWEST_TO_JUDGE if corpus.is_multi else _FEWEST_TO_TEMPER):
-        blend = _blend(for_each(names, lambda name: build(name, corpus, job.previous)), mix, job)
+        blend = _blend(build_each(names, corpus, job.seed, threads, job.previous).scorers, mix, job)
         return _cross_fitted(job, blend, Report("unjudged", count, _weights(blend)), threads)
 
     folds = _folds(job, holdout.rows)
@@ -95,17 +86,11 @@ def rebuild(job: Job, threads: int) -> Built:
     oldest = hidden[np.diff(held.evidence.starts) > 0][0]
     warm = job.previous if oldest >= count - job.unseen else {}
 
-    def try_out(rest: Corpus, name: str) -> tuple[Scorer, Ranking]:
-        scorer = build(name, rest, warm)
-        return scorer, scorer.rank(held.documents, WIDTH)
-
     rest = _without(job, hidden)
-    tried = for_each(names, partial(try_out, rest))
+    scorers, rankings = build_each(names, rest, job.seed, threads, warm, held.documents)
     may_rerank = is_auto and holdout.labels >= _FEWEST_TO_RERANK and len(corpus.tree.leaves) >= _FEWEST_LEAVES
     cooccurrence = Cooccurrence.of(rest) if may_rerank else None
     del rest
-    rankings = {name: ranking for name, (_, ranking) in tried.items()}
-    scorers = {name: tried.pop(name)[0] for name in names}
 
     def rankings_of(rows: Longs) -> dict[str, Ranking]:
         return {name: _rows_of(ranking, np.searchsorted(hidden, rows)) for name, ranking in rankings.items()}
@@ -131,7 +116,7 @@ def rebuild(job: Job, threads: int) -> Built:
             "accepted" if chosen else "rejected", count, {}, dropped, holdout.labels, before, after
         )
     again = [name for name, scorer in scorers.items() if count < _LARGE or not scorer.learn(held)]
-    scorers |= for_each(again, lambda name: build(name, corpus, scorers))
+    scorers |= build_each(again, corpus, job.seed, threads, scorers).scorers
     if not scorers:
         return _cross_fitted(job, None, report, threads, folds)
     blend = _blend(scorers, mix, job)
@@ -165,8 +150,8 @@ def _cross_fitted(
             members = [gated[name] for name in blend.scorers]
         else:
             rest = _without(job, hidden)
-            scorers = (REBUILT[name].build(rest, job.seed, threads, None) for name in blend.scorers)
-            members, mix = [scorer.rank(tested.documents, WIDTH) for scorer in scorers], mix.counting(rest)
+            rankings = build_each([*blend.scorers], rest, job.seed, threads, {}, tested.documents).rankings
+            members, mix = [*rankings.values()], mix.counting(rest)
         return blend.rank_with(online, members, tested, mix, rows % FOLDS)
 
     ranked = [

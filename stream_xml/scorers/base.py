@@ -23,6 +23,7 @@ class Ranking(NamedTuple):
 
 class Scorer(ABC):
     starts_warm: ClassVar[bool] = False  # whether `build` has a use for `previous`
+    has_tasks: ClassVar[bool] = False  # whether most of `build` goes through `map_tasks`
 
     @classmethod
     @abstractmethod

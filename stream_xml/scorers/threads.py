@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from stream_xml._jit.compiler import usable_cores
@@ -34,11 +34,11 @@ def map_tasks(work: Callable[[Shard], Result], shards: Iterable[Shard], threads:
 
 
 def stream_tasks(work: Callable[[Shard], Result], shards: Iterator[Shard], threads: int) -> Iterator[Result]:
-    """Like `map_tasks`, for shards that take much memory. Threads are given only a few at a time."""
+    """Like `map_tasks`, but it does not wait. Threads take a few shards at a time, as results are wanted."""
     if executor := current_executor():
-        yield from executor.map(work, shards)
-    while some := list(islice(shards, 4 * threads)):
-        yield from map_shards(work, some, threads)
+        return executor.map(work, shards)
+    batches = iter(lambda: list(islice(shards, 4 * threads)), [])
+    return chain.from_iterable(map_shards(work, batch, threads) for batch in batches)
 
 
 def map_shards(work: Callable[[Shard], Result], shards: Iterable[Shard], threads: int) -> list[Result]:

@@ -32,13 +32,15 @@ _LEAST_WEIGHT = 0.05
 _MOST_WEIGHTS = 30_000_000
 _LEAST_USES, _MOST_COLUMNS = 2, 1 << 21
 _GROWTH = 1.15  # of a leaf's examples, up to which it is not fitted again
-_SHARD = 2048  # leaves
+_SHARD = 512  # leaves
 _BUDGET = 20_000  # weights that one document may read
 _STEEPNESS = 4  # from a margin to a logit
 
 
 @dataclass(frozen=True, eq=False)
 class DiSMEC(Scorer):
+    has_tasks = True
+
     feature_map: FeatureMap
     weights: SparseRows  # by column: places in `leaves`, the largest weight first
     leaves: Ints

@@ -31,6 +31,8 @@ _MOST_HELD_OUT = 500
 
 
 class FastXML(Scorer):
+    has_tasks = True
+
     def __init__(
         self, feature_map: FeatureMap, forest: Forest, buckets: Buckets, curve: Doubles | None = None
     ) -> None:

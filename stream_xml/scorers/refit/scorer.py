@@ -33,6 +33,8 @@ _COST = 0.35
 
 
 class Refit(Scorer):
+    has_tasks = True
+
     def __init__(self, feature_map: FeatureMap, linear: OneVsRest) -> None:
         self._feature_map = feature_map
         self._linear = linear
