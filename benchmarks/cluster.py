@@ -101,73 +101,91 @@ def scaling(work: Work, runs: int) -> Iterator[list[str]]:
         yield [name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", f"{killed:.1f}", *same]
 
 
-class Stage(NamedTuple):
-    """Tasks that may run side by side."""
+class Task(NamedTuple):
+    shared: int  # bytes of its function, if it is the first to call that
+    own: int  # bytes of its arguments and its result
+    seconds: float
 
-    shared: int  # bytes that all of them need
-    own: list[int]  # bytes of each one's arguments and result
-    seconds: list[float]
 
-    def on(self, workers: int) -> float:
-        """All crosses the scheduler's link twice. The workers that have what is shared then double."""
-        ends = [0.0] * min(workers, len(self.seconds))
-        for seconds in self.seconds:
-            heapq.heapreplace(ends, ends[0] + seconds)
-        return max(ends) + (self.shared * (2 + (len(ends) - 1).bit_length()) + 2 * sum(self.own)) / LINK
+class Step(NamedTuple):
+    """The caller works for some CPU-seconds. Then it hands a task over, or waits for one."""
+
+    seconds: float
+    task: int
+    waits: bool
 
 
 class Meter(Executor):
-    """Runs each task at once, on copies, and notes what a worker would have spent on it."""
+    """Runs each task at once, on copies, and notes what the caller and a worker would each have done."""
 
     def __init__(self) -> None:
-        self.stages: list[Stage] = []
+        self.tasks: list[Task] = []
+        self.steps: list[Step] = []
         self._function = self._copy = None
-        self._starts_stage = True
-
-    def map(self, fn, *iterables, **_):
-        self._starts_stage = True
-        return super().map(fn, *iterables)
+        self._since = time.process_time()
 
     def submit(self, fn, /, *arguments):
-        body, given = b"" if fn is self._function else pickled(fn), pickled(arguments)
-        if self._starts_stage:
-            self.stages.append(Stage(len(body), [], []))
-        self._starts_stage, start = False, time.process_time()
+        body, given, number = (
+            b"" if fn is self._function else pickled(fn),
+            pickled(arguments),
+            len(self.tasks),
+        )
+        self.note(number, waits=False)
         if body:
             self._function, self._copy = fn, pickle.loads(body)
         with using(None):
             outcome = pickled(self._copy(*pickle.loads(given)))
-        self.stages[-1].seconds.append(time.process_time() - start)
-        self.stages[-1].own.append(len(given) + len(outcome))
-        future = Future()
-        future.set_result(pickle.loads(outcome))
+        self.tasks.append(Task(len(body), len(given) + len(outcome), time.process_time() - self._since))
+        self._since, future = time.process_time(), Future()
+        future.set_result(None)
+        future.result = lambda *_: self.note(number, waits=True) or pickle.loads(outcome)
         return future
 
+    def note(self, task: int, waits: bool) -> None:
+        self.steps.append(Step(time.process_time() - self._since, task, waits))
+        self._since = time.process_time()
 
-def metered(job: Callable[[str | None], str]) -> tuple[float, list[Stage]]:
-    """The CPU-seconds that stay with the caller, and the stages that do not."""
-    meter, start = Meter(), time.process_time()
+
+def metered(job: Callable[[str | None], str]) -> tuple[list[Task], list[Step]]:
+    meter = Meter()
     with using(meter), patch("stream_xml_consumers.workers.pool.Pool", lambda _: meter):
         job(None)
-    return time.process_time() - start - sum(sum(stage.seconds) for stage in meter.stages), meter.stages
+    meter.note(0, waits=True)
+    return meter.tasks, meter.steps
+
+
+def seconds_on(workers: int, tasks: list[Task], steps: list[Step]) -> float:
+    """A task goes to the first free worker. Every byte crosses the scheduler's link twice, and then the
+    workers that have a function double in number with each further copy."""
+    clock, ready, free, ends = 0.0, 0.0, [0.0] * workers, {}
+    for seconds, number, waits in steps:
+        clock, task = clock + seconds, tasks[number]
+        if waits:
+            clock = max(clock, ends[number])
+            continue
+        ready = max(ready, clock) + (task.shared * (2 + (workers - 1).bit_length()) + 2 * task.own) / LINK
+        ends[number] = max(free[0], ready) + task.seconds
+        heapq.heapreplace(free, ends[number])
+    return clock
 
 
 def arithmetic(work: Work) -> None:
-    def row(name: str, serial: float, stages: list[Stage]) -> list[str]:
-        alone, *times = (serial + sum(stage.on(count) for stage in stages) for count in (1, *WORKERS))
-        moved = sum(stage.shared for stage in stages), sum(sum(stage.own) for stage in stages)
-        tasks = sum(len(stage.seconds) for stage in stages)
-        figures = [
-            rounded(alone),
-            f"{serial / alone:.1%}",
-            f"{tasks:,}",
-            *(f"{size / 1e6:,.1f}" for size in moved),
-        ]
-        return [name, *figures, *(f"{alone / seconds:.1f}" for seconds in times)]
+    def row(name: str, tasks: list[Task], steps: list[Step]) -> list[str]:
+        serial, (shared, own, parallel) = (
+            sum(step.seconds for step in steps),
+            map(sum, zip(*tasks, strict=True)),
+        )
+        alone, *times = (seconds_on(count, tasks, steps) for count in (1, *WORKERS))
+        figures = [rounded(serial + parallel), f"{serial / (serial + parallel):.1%}", f"{len(tasks):,}"]
+        moved = f"{shared / 1e6:,.0f}", f"{own / 1e6:,.1f}"
+        return [name, *figures, *moved, *(f"{alone / seconds:.1f}" for seconds in times)]
 
-    rebuilding, (serial, [stage]) = metered(work.rebuild), metered(work.tag)
-    rate, parts = work.documents / sum(stage.seconds), ARCHIVE[0] // ARCHIVE[1]
-    large = Stage(stage.shared, stage.own[:1] * parts, [ARCHIVE[1] / rate] * parts)
+    rebuilding, (tasks, steps) = metered(work.rebuild), metered(work.tag)
+    rate = work.documents / len(tasks) / median(task.seconds for task in tasks)  # the first loads the model
+    parts = ARCHIVE[0] // ARCHIVE[1]
+    large = [Task(tasks[0].shared * (not part), tasks[0].own, ARCHIVE[1] / rate) for part in range(parts)]
+    serial = sum(step.seconds for step in steps)
+    longer = [Step(serial / 2 / parts, part, waits) for waits in (False, True) for part in range(parts)]
     print_table(
         [
             "measured, and then arithmetic",
@@ -176,12 +194,12 @@ def arithmetic(work: Work) -> None:
             "tasks",
             "MB that tasks share",
             "MB of arguments and results",
-            *(f"times as fast on {count} workers" for count in WORKERS),
+            *(f"times one worker, on {count}" for count in WORKERS),
         ],
         [
             row("a rebuild", *rebuilding),
-            row(f"tagging {work.documents:,} documents", serial, [stage]),
-            row(f"tagging {ARCHIVE[0]:,} in {parts:,} parts, extrapolated", serial, [large]),
+            row(f"tagging {work.documents:,} documents", tasks, steps),
+            row(f"tagging {ARCHIVE[0]:,} in {parts:,} parts, extrapolated", large, longer),
         ],
     )
     read = sum(file.stat().st_size for file in (work.folder / "archive").iterdir())

@@ -37,6 +37,7 @@ def add_archive_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def tag_archive(arguments: argparse.Namespace, snapshot: Snapshot, model: Model, request: Request) -> None:
+    from stream_xml.snapshots.packing import pack
     from stream_xml_consumers.files.archive.folders import open_folder, open_source
     from stream_xml_consumers.files.archive.job import Job
     from stream_xml_consumers.files.archive.tagger import Tagger
@@ -44,7 +45,10 @@ def tag_archive(arguments: argparse.Namespace, snapshot: Snapshot, model: Model,
     (source, only), target = open_source(arguments.events), open_folder(arguments.output)
     options = reading_options(arguments, "wanted" if request.conditioned else "ignored")
     options = options._replace(every_row=True, store=None)
-    tagger = Tagger(source, target, snapshot, request, options, arguments.format, arguments.skip_bad)
+    packed = {name: pack(part) for name, part in snapshot.parts.items()}
+    tagger = Tagger(
+        source, target, snapshot.manifest, packed, request, options, arguments.format, arguments.skip_bad
+    )
     job = Job(tagger, only, arguments.model)
     if job.done:
         say(f"Parts that an earlier run has finished: {len(job.done):,} of {len(job.parts):,}.")

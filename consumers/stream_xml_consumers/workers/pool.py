@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from stream_xml.errors import StreamXmlError
@@ -24,6 +25,7 @@ class Pool(ThreadPoolExecutor):
     def __init__(self, processes: int) -> None:
         super().__init__(processes, "pool")
         self._processes: dict[int, _Process] = {}  # by thread
+        self._pickled = lru_cache(1)(tasks.pickled)  # one copy, for all the processes
         self._lock = threading.Lock()
         self._is_ending = False
 
@@ -48,7 +50,8 @@ class Pool(ThreadPoolExecutor):
                 if self._is_ending:
                     break
                 process = self._processes[thread] = self._processes.get(thread) or _Process()
-            if outcome := process.run(function, arguments):
+                body = self._pickled(function)
+            if outcome := process.run(body, arguments):
                 return tasks.result_of(outcome)
             with self._lock:
                 self._processes.pop(thread).end()
@@ -65,14 +68,14 @@ class _Process(subprocess.Popen[bytes]):
         # A group of its own: Ctrl-C is for the command, which ends its workers itself.
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
         super().__init__(command, stdin=pipe, stdout=pipe, env=environment, process_group=0)
-        self._function: Callable[..., Any] | None = None
+        self._function: bytes | None = None
 
-    def run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes | None:
+    def run(self, function: bytes, arguments: tuple[Any, ...]) -> bytes | None:
         """None if the process has died."""
         assert self.stdin
         assert self.stdout
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            new, self._function = None if function is self._function else tasks.pickled(function), function
+            new, self._function = None if function is self._function else function, function
             pickle.dump((new, tasks.pickled(arguments)), self.stdin)
             self.stdin.flush()
             return bytes(pickle.load(self.stdout))

@@ -144,7 +144,7 @@ def _parts(tagger: Tagger, only: str | None, store: Folder) -> list[Part]:
 
 
 def _plan_of(tagger: Tagger) -> Plan:
-    manifest = tagger.snapshot.manifest
+    manifest = tagger.manifest
     sums = sorted(part.sha256 for name, part in manifest.parts.items() if name.startswith(MODEL_PREFIX))
     options = {**msgspec.structs.asdict(tagger.request), **tagger.options._asdict(), "format": tagger.format}
     return Plan(

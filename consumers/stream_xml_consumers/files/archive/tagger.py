@@ -17,7 +17,8 @@ from stream_xml.readers.file import EventFile
 from stream_xml.readers.folder import columns_of
 from stream_xml.readers.rows import Options
 from stream_xml.readers.tables import TableReader
-from stream_xml.snapshots import Snapshot
+from stream_xml.snapshots import Manifest, Snapshot
+from stream_xml.snapshots.packing import unpack
 from stream_xml_consumers.core.restoring import model_of
 from stream_xml_consumers.files.archive.folders import RECORDS, Entry, Folder
 from stream_xml_consumers.files.bad_rows import BadRows
@@ -64,7 +65,8 @@ class Tagged(NamedTuple):
 class Tagger:
     source: Folder
     target: Folder
-    snapshot: Snapshot
+    manifest: Manifest
+    packed: dict[str, bytes]  # the model's parts, which are far smaller so
     request: Request
     options: Options  # without what the model adds to them
     format: str
@@ -118,7 +120,8 @@ class Tagger:
 
     @cached_property
     def _model(self) -> Model:
-        return model_of(self.snapshot)
+        parts = {name: unpack(self.packed.pop(name)) for name in [*self.packed]}
+        return model_of(Snapshot(self.manifest, parts))
 
 
 def kind_of(name: str) -> str:
