@@ -92,8 +92,9 @@ def scaling(work: Work, runs: int) -> Iterator[list[str]]:
                 times, digests = zip(*(timed(job, cluster.address) for _ in range(runs)), strict=True)
                 seconds.append(median(times))
                 results.update(digests)
-            victim = cluster.workers[0]
-            threading.Thread(target=kill_when_busy, args=(victim.pid, seconds[1] / 4), daemon=True).start()
+            victim = cluster.workers[1]
+            usual = psutil.Process(victim.pid).cpu_times().user / (runs + 1)
+            threading.Thread(target=kill_when_busy, args=(victim.pid, usual / 4), daemon=True).start()
             killed, result = timed(job, cluster.address)
             assert victim.poll() == -9, "The job ended before its worker was killed."
         one, two = seconds
