@@ -69,7 +69,9 @@ def test_a_function_is_sent_once_and_even_two_tasks_are_spread(dask, tmp_path):
     with Cluster(dask.address) as cluster:
         assert {process for _, process in cluster.map(work, range(2))} == {each.pid for each in dask.workers}
         assert [number for number, _ in cluster.map(work, range(6))] == [*range(6)]
-    assert sorted((tmp_path / "notes").read_text().split()) == ["received", "received", "sent"]
+    notes = (tmp_path / "notes").read_text()
+    assert notes.count("sent") == 1
+    assert 2 <= notes.count("received") <= 4  # Dask may drop an idle worker's copy, and fetch it again
 
 
 def test_a_tasks_error_comes_back_and_its_documents_are_in_no_log(dask):
