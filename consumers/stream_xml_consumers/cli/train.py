@@ -166,8 +166,8 @@ def _distill(learner: Learner, intake: Intake) -> None:
 
 def _report_evictions(learner: Learner, evicted: int, archive: Archiving) -> None:
     if evicted:
-        kept = f"{archive.archived:,} of them have" if archive.archived < evicted else "They have"
-        fate = f" {kept} an id and went to its archive, where later answers will find them."
+        kept = f"The {archive.archived:,} with an id" if archive.archived < evicted else "Those"
+        fate = f" {kept} went to its archive, where later answers will find them."
         say(
             f"The model retains {learner.retained:,} documents, and {evicted:,} others made room for them."
             + fate * bool(archive.archived)

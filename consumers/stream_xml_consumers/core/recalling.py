@@ -46,6 +46,8 @@ class Recall:
         self._after = after if up_to == learner.last_serial else learner.last_serial
         learner.hand_over_evicted(self._after if archive.reads_topics else sys.maxsize)
         self._note_waiting()
+        if archive.reads_topics:
+            hashes_of(["warm"])  # or its kernel would be compiled in mid-stream
 
     @property
     def first_open(self) -> float:
