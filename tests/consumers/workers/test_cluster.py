@@ -199,7 +199,9 @@ def test_a_cluster_over_tls_loses_its_workers_and_then_its_scheduler(tmp_path, m
 
         with tls(ca, certificate, key), Cluster(address) as cluster:
             assert list(cluster.map(partial(die_once, tmp_path / "notes"), range(6))) == [0, 1, 4, 9, 16, 25]
-            assert sorted((tmp_path / "notes").read_text().split()) == [*"0122345"]
+            begun = (tmp_path / "notes").read_text().split()
+            assert begun.count("2") == 2
+            assert len(begun) <= 9  # a result that was still on its way is lost too
             until(lambda: sorted(str(each.poll()) for each in own.workers) == ["-9", "None"])
 
             monkeypatch.setattr(module, "PATIENCE", 1.5)
