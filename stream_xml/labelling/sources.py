@@ -5,7 +5,8 @@ from collections.abc import Container
 
 from msgspec import Struct
 
-from stream_xml.documents.answers import Wording
+from stream_xml._arrays.csr import COMPLETE
+from stream_xml.documents.answers import Answer, Wording
 from stream_xml.labelling.cards import Card, card_of
 from stream_xml.labelling.retained import Turn, by_serial
 from stream_xml.learner.selection import Listed
@@ -16,6 +17,8 @@ _FEWEST_TO_RATE = 20  # answers
 
 
 class Source(Struct):
+    """It counts one answer for each document."""
+
     source: str  # "" for the answers that name none
     counts: int
     held: int
@@ -53,18 +56,24 @@ def answers_since(turn: Turn, arrival: int, sources: Container[str]) -> int:
 
 
 def sources_of(turn: Turn) -> Sources:
-    answers = logged_answers(turn)
+    with turn() as learner:
+        log = dict(learner.store.log)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for answer in answers:
-        counts[answer.source or ""][answer.status] += 1
+    for answers in log.values():
+        last = {(each.source or "", each.status): each for each in answers}
+        for (source, status), answer in last.items():
+            counts[source][status] += not _only_retracts(answer)
+    newest = sorted(
+        (each.arrival, serial) for serial, own in log.items() for each in own if each.status == "held"
+    )
     held = []
     with turn() as learner:
         rated = learner.reliabilities()
-        for listed in [each for each in answers if each.status == "held"][-_MOST_HELD:]:
-            if document := by_serial(learner, listed.serial):
-                for own in (each for each in document.answers if each.arrival == listed.arrival):
+        for arrival, serial in newest[-_MOST_HELD:]:
+            if document := by_serial(learner, serial):
+                for own in (each for each in document.answers if each.arrival == arrival):
                     says = wording_of(own.entries, learner.model.taxonomy.label)
-                    held.append(HeldAnswer(own.arrival, own.source or "", says, card_of(learner, document)))
+                    held.append(HeldAnswer(arrival, own.source or "", says, card_of(learner, document)))
     sources = [
         Source(
             name,
@@ -76,3 +85,8 @@ def sources_of(turn: Turn) -> Sources:
         for name, own in sorted(counts.items(), key=lambda item: -item[1].total())[:_MOST_SOURCES]
     ]
     return Sources(sources, held[::-1])
+
+
+def _only_retracts(answer: Answer) -> bool:
+    """Then the source has taken back what it said."""
+    return bool(answer.entries) and all(entry & 3 == COMPLETE != entry for entry in answer.entries)

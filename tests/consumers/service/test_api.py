@@ -35,12 +35,15 @@ def test_a_posted_event_goes_through_the_topic_and_a_predictor_answers_as_the_le
     assert {**site.predicted()[-1], "model": ""} == {**answer, "model": ""}
     assert message.headers == [(name, value.encode()) for name, value in headers.items()]
     assert served.metric("http_requests_total", route="/v1/events", status="202") == 2
+    [card] = served.ask("/v1/questions", {"source": "Ana"}, "secret").body["documents"]
+    assert (card["id"], card["assigned"]) == ("q", answer["assigned"])
     assert served.get("/v1/model")[0] == served.ask("/metrics", None, "secret").status == 404
 
     predictor = site.serve({**API, "role": "predictor", "kafka.group": f"{site.events}.other"}).ready()
     served.wait_for(
         lambda: predictor.ask("/v1/predict", asked, "secret") == served.ask("/v1/predict", asked, "secret")
     )
+    assert predictor.ask("/v1/overview", None, "secret").status == 409
     assert predictor.ask("/v1/events", {"id": "q", "labels": "refund"}, "secret").status == 202
     served.reaches("feedback_events_total", 1, outcome="joined").stop()
 

@@ -63,6 +63,7 @@ def test_a_persons_branch_is_final_but_a_rules_branch_and_a_single_no_are_not():
     team.renew()
     cards = {card.id: card for card in team.cards("ben") if 50 <= int(card.id) <= 55}
     assert cards.keys() == {"52", "53", "54"}
+    assert [each.counts for each in sources_of(team.turn).sources if each.source == "ana"] == [3]
     assert cards["52"].suggestions[0].branches == ["north"]
     assert "t1" not in [each.label for each in cards["53"].suggestions]
 
