@@ -91,11 +91,19 @@ class HandingOut:
         return Batch(None, self._cards(self._lease(person, serials, count, skip, is_wanted)))
 
     def _most_wanted(self, count: int) -> list[str]:
-        """A batch makes the model favour its label, so without turns one label would get them all."""
-        worths = {name: sum(each.doubt for each in own[:count]) for name, own in self.pool.by_label.items()}
+        """Under a single label, a batch makes the model favour its label, so the least asked about go first.
+
+        Where labels are independent, those are rare ones that the model can only guess at.
+        """
+        by_label = self.pool.by_label
         with self._turn() as learner:
-            mentions, find_ = Census.of(learner).mentions, learner.model.taxonomy.find
-            asked = {name: int(mentions[node]) for name in worths if (node := find_(name))}
+            mentions, is_multi = Census.of(learner).mentions, learner.model.predictor.is_multi
+            nodes = {name: node for name in by_label if (node := learner.model.taxonomy.find(name))}
+        asked = {name: 0 if is_multi else int(mentions[node]) for name, node in nodes.items()}
+        worths = {
+            name: sum(_worth_in({name}, each) if is_multi else each.doubt for each in by_label[name][:count])
+            for name in nodes
+        }
         for name, until in [*self._offered.items()]:
             if name in asked and until > self._now():
                 asked[name] += count

@@ -17,7 +17,7 @@ from stream_xml.precision.reliability import bins_of
 from stream_xml.tasks.classification.guarantee import Guarantee
 
 FEWEST_JUDGED = 30  # with fewer, an estimate mostly repeats the model's own scores
-_MOST_WEAK, _MOST_CONFUSIONS = 10, 3
+_MOST_WEAK, _MOST_CONFUSIONS = 6, 3
 
 
 class Estimate(Struct):

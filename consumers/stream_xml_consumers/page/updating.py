@@ -94,13 +94,14 @@ class Updating:
         try:
             with self._turn() as learner:
                 arrival, kind = learner.arrivals, "refresh" if learner.retains_nearly_all else "rebuild"
+                labelled = len(Census.of(learner).labelled)
             self.notes.arrival = arrival
             AdminQueue(self._store).ask(kind)
             deadline = time.monotonic() + REBUILD_SECONDS
             while self._is_rebuilding() and time.monotonic() < deadline:
                 time.sleep(LOOK_SECONDS)
             with self._turn() as learner:
-                labelled, estimate = len(Census.of(learner).labelled), accuracy(learner.model)
+                estimate = accuracy(learner.model)
             with self._changing:
                 earlier = [point for point in self.notes.curve if point.labelled < labelled]
                 self.notes.curve = earlier[-_MOST_POINTS:] + ([Point(labelled, estimate)] if estimate else [])

@@ -116,7 +116,7 @@ def test_a_person_gets_from_a_raw_export_to_a_tagged_file(site, arrive):
     for _ in range(12):
         ana.answer("Enter", typed=names[topic_of(ana.text)])
     until(lambda: labelled(site) == 12)
-    assert site.ask("/v1/overview").body["labels"] == 3
+    assert [node["children"] for node in site.ask("/v1/taxonomy").body["nodes"]] == [0, 2]
     assert page.locator("main img, main b").count() == 0
     page.locator("[data-document] mark").first.wait_for()
     ana.check_accessibility()

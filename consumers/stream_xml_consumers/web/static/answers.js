@@ -9,6 +9,15 @@ const ON_ITS_WAY = 20_000; // milliseconds, in which an answer may not yet have 
 
 /** @typedef {{cards: Card[], events: Answer[], summary: string, time: number}} Step */
 
+/** @type {Set<string>} The labels that the person has made up as paths, such as "Billing > Refund". */
+export const newPaths = new Set();
+
+/** A flat taxonomy takes a path for a mere name, unless its branch is given too. @param {Evidence} evidence */
+function withBranches(evidence) {
+  const branches = evidence.labels?.filter((label) => newPaths.delete(label)).map((label) => label.split(" > ")[0]);
+  return branches?.length ? { ...evidence, labels: [...branches, ...(evidence.labels ?? [])] } : evidence;
+}
+
 /** What was done on one screen, so that it can be undone. */
 export class Steps {
   /** @type {Step[]} */
@@ -17,7 +26,7 @@ export class Steps {
   /** A card with no evidence is skipped. @param {[Card, Evidence | null][]} answers @param {string} summary */
   add(answers, summary, source = session.person) {
     const events = answers.flatMap(([card, evidence]) =>
-      evidence ? [{ ...card.content, id: card.id, ...evidence, source }] : [],
+      evidence ? [{ ...card.content, id: card.id, ...withBranches(evidence), source }] : [],
     );
     if (events.length) send(events);
     setSkipped([...skipped(), ...answers.flatMap(([card, evidence]) => (evidence ? [] : [card.id]))]);

@@ -1,5 +1,6 @@
 // A search box over a list of labels. While the box is empty, the list has what its owner offers.
 
+import { newPaths } from "../answers.js";
 import { failureOf, get } from "../api.js";
 import { bar, counted, fill, h, key, number, percent } from "../dom.js";
 import { session } from "../session.js";
@@ -33,7 +34,10 @@ export class Picker {
 
   /** @param {(choice: Choice) => void} choose @param {{adds?: "label" | "branch", isNumbered?: boolean, only?: (choice: Choice) => boolean}} options */
   constructor(choose, { adds, isNumbered = false, only = () => true } = {}) {
-    this.choose = choose;
+    this.choose = (/** @type {Choice} */ choice) => {
+      if (choice.isNew && choice.path.length > 1) newPaths.add(choice.label);
+      choose(choice);
+    };
     this.isNumbered = isNumbered;
     this.only = only;
     this.adds = adds === "label" && session.overview.has_closed_labels ? undefined : adds;
@@ -111,7 +115,7 @@ export class Picker {
         "span",
         { class: "what" },
         choice.isNew
-          ? h("span", { class: "name" }, "Add “", h("bdi", {}, choice.label), `” as a new ${this.adds}`)
+          ? h("span", { class: "name" }, "Add “", labelName(choice), `” as a new ${this.adds}`)
           : labelName(choice),
         choice.description && h("small", { class: "soft" }, choice.description),
       ),
@@ -132,7 +136,7 @@ export class Picker {
     );
     if (query !== this.query) return;
     const exists = nodes.some(({ path }) => [path.join(" "), path.at(-1) ?? ""].map(plain).includes(plain(query)));
-    const added = this.adds && !exists ? [{ label: query, path: [query], isNew: true }] : [];
+    const added = this.adds && !exists ? [{ label: query, path: query.split(" > "), isNew: true }] : [];
     const choices = [...nodes.filter(this.only), ...added];
     const more =
       total > nodes.length ? `${counted(total, "label")} match. These are the closest ${number(nodes.length)}.` : "";

@@ -119,7 +119,9 @@ export function labelScreen(root, query, left) {
         "?",
         session.isMulti ? ticked().length > 1 : picker.offered.length > 1,
       ),
-      branch && action("branch", ["Only ", h("bdi", {}, current?.path.at(-2))], "<", true),
+      branch &&
+        !shown.known.labels?.includes(branch) &&
+        action("branch", ["Only ", h("bdi", {}, current?.path.at(-2))], "<", true),
       action("skip", "Skip", "ArrowRight", true, { class: "quiet apart" }),
     );
   };

@@ -53,7 +53,7 @@ export function manyScreen(root, query, left) {
       fill(
         heading,
         batch.label
-          ? ["Are these all ", h("span", { class: "pill" }, labelName(batch.label)), " ?"]
+          ? ["Are these all ", h("span", { class: "pill" }, labelName(batch.label)), "?"]
           : "What should these be called?",
       );
       fill(
