@@ -10,6 +10,7 @@ from stream_xml.learner.learner import Learner
 from stream_xml.settings import Settings
 from stream_xml.snapshots import Store, Writer
 from stream_xml_consumers.cli.stored import load_learner
+from tests.library.snapshots.conftest import s3_endpoint, s3_location  # noqa: F401
 
 
 def documents(count, start=0):
@@ -89,3 +90,16 @@ def test_posted_labels_find_documents_from_files_and_from_a_server_that_was_kill
     assert served.ask("/v1/events", [{"id": n, "labels": "l"} for n in (0, 290, 300)]).status == 202
     served.stop()
     assert labelled() == {n: f"own{n} kind0" for n in (0, 290, 300)}
+
+
+@pytest.mark.slow
+def test_a_store_on_s3_archives_and_forgets(run, write, s3_location):  # noqa: F811
+    with Writer(Store(s3_location)) as writer:
+        writer.publish(Learner(Settings(retained_documents=50, scorer="linear")).to_parts())
+    write("first.jsonl", documents(200))
+    write("answers.jsonl", [{"id": n, "labels": "l"} for n in range(10)])
+    run(f"train first.jsonl --model {s3_location} --in-order")
+    assert "  3: was in the archive" in run(f"model forget 3 --model {s3_location}").out
+    ran = run(f"train answers.jsonl --model {s3_location} --skip-bad")
+    assert "Learned from 9 events." in ran.err
+    assert '"3" was deleted' in ran.err
