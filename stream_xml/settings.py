@@ -10,7 +10,7 @@ from stream_xml.errors import UsageError
 
 Task = Literal["single", "multi", "sequence"]
 Regularizer = Literal["ldr", "er", "lcr"]
-Scorer = Literal["auto", "linear", "fastxml", "leml", "pte", "refit", "knn", "dismec", "names"]
+Scorer = Literal["auto", "linear", "fastxml", "leml", "pte", "refit", "knn", "dismec", "names", "centroids"]
 Reaction = Literal["respond", "report", "off"]
 
 TASKS: tuple[Task, ...] = get_args(Task)

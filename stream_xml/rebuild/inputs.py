@@ -34,6 +34,7 @@ from stream_xml.settings import Settings
 from stream_xml.tasks.base import RebuildSource
 
 _BLOCK = 1024  # documents that a thread turns into features at a time
+_MOST_ENCODED = 50_000  # names, that a sentence model reads at each rebuild
 
 
 class RebuildInput(NamedTuple):
@@ -100,8 +101,9 @@ class RebuildInput(NamedTuple):
                 kept.extend(compress(records, is_refitted[own].tolist()))
                 yield from _blocks_of([*compress(records, teaches[own].tolist())])
 
-        reading, with_vectors = (self.featurizer, self.vocabulary), len(outline.tree.leaves) <= MOST_LEAVES
-        read_names = partial(_names_in, *reading, with_vectors, self._has_few_leaves)
+        reading = self.featurizer, self.vocabulary
+        with_vectors = self.settings.distill or len(outline.tree.leaves) <= _MOST_ENCODED
+        read_names = partial(_names_in, *reading, with_vectors)
         named = stream_tasks(read_names, iter([self.taxonomy]), 1)
         read = stream_tasks(partial(_documents_in, *reading), blocks(), threads)
         [(names, titles)] = named
@@ -155,7 +157,7 @@ def _blocks_of(items: Sequence[Shard]) -> list[list[Shard]]:
 
 
 def _names_in(
-    featurizer: Featurizer, vocabulary: Vocabulary, with_vectors: bool, with_table: bool, part: Part
+    featurizer: Featurizer, vocabulary: Vocabulary, with_vectors: bool, part: Part
 ) -> tuple[Documents, Documents]:
     """A taxonomy's names with their descriptions, and without."""
     taxonomy, plain = Taxonomy.from_part(part), featurizer.with_table(None)
@@ -169,7 +171,7 @@ def _names_in(
         return (blank := read(plain, repeat(nothing))), blank
     names = featurizer.label_documents(taxonomy, with_vectors)
     titles = (title_document(taxonomy, node) for node in range(len(taxonomy)))
-    return read(featurizer if with_table else plain, names), read(plain, titles)
+    return read(featurizer, names), read(plain, titles)
 
 
 def _documents_in(featurizer: Featurizer, vocabulary: Vocabulary, records: list[bytes]) -> Documents:

@@ -1,6 +1,7 @@
 """The rebuilt scorers, by the names that settings and snapshots know them by."""
 
 from stream_xml.scorers.base import Scorer
+from stream_xml.scorers.centroids.scorer import Centroids
 from stream_xml.scorers.dismec.scorer import DiSMEC
 from stream_xml.scorers.fastxml.scorer import FastXML
 from stream_xml.scorers.knn import KNN
@@ -16,5 +17,6 @@ REBUILT: dict[str, type[Scorer]] = {
     "pte": PTE,
     "dismec": DiSMEC,
     "names": Names,
+    "centroids": Centroids,
     "knn": KNN,
 }

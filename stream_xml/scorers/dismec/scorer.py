@@ -18,15 +18,14 @@ from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.dismec._kernels import Effort, Problem, Scratch, fit_labels
 from stream_xml.scorers.feature_map import FeatureMap
 from stream_xml.scorers.inverted import index_of, top_of
-from stream_xml.scorers.platt import CALIBRATED_TOP
-from stream_xml.scorers.refit.scorer import Refit
+from stream_xml.scorers.platt import CALIBRATED_TOP, probabilities
+from stream_xml.scorers.refit.scorer import is_past_refit
 from stream_xml.scorers.sparse import keep_entries, keep_rows, owners_of, stacked, take_rows, transposed
 from stream_xml.scorers.stored import stored_array, stored_rows
 from stream_xml.scorers.targets import targets_of
 from stream_xml.scorers.threads import cut, map_tasks
 
-_FEWEST_EXAMPLES, _FEWEST_LEAVES = 2000, 1000
-_EFFORT = Effort(rounds=3, passes=2, mistakes=16.0, budget=800.0, growth=0.7)
+_EFFORT = Effort(rounds=3, passes=2, mistakes=11.0, budget=600.0, growth=0.85)
 _COST, _UNKNOWN_COST = 0.7, 0.5  # of a miss, and the share of it where a label was only left out
 _LEAST_WEIGHT = 0.05
 _MOST_WEIGHTS = 30_000_000
@@ -34,7 +33,7 @@ _LEAST_USES, _MOST_COLUMNS = 2, 1 << 21
 _GROWTH = 1.15  # of a leaf's examples, up to which it is not fitted again
 _SHARD = 512  # leaves
 _BUDGET = 20_000  # weights that one document may read
-_STEEPNESS = 4  # from a margin to a logit
+_CURVE = np.array([-4.0, 4.0])  # from a product to a logit
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +49,7 @@ class DiSMEC(Scorer):
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
         """It takes over where `refit` would take too long. A `vector` alone gives it nothing to look up."""
-        is_large = len(corpus.tree.leaves) >= _FEWEST_LEAVES and corpus.examples() >= _FEWEST_EXAMPLES
-        return is_large and not Refit.suits(corpus) and corpus.has_sparse_features()
+        return is_past_refit(corpus) and corpus.has_sparse_features()
 
     @classmethod
     def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:
@@ -101,9 +99,7 @@ class DiSMEC(Scorer):
         rows = self.feature_map.select(documents.features, normalize=True)
         best, products = top_of(rows, self.weights, len(self.leaves), _BUDGET, max(top, CALIBRATED_TOP))
         best[products > 0] = self.leaves[best[products > 0]]
-        chances = (products > 0) / (1 + np.exp(_STEEPNESS * (1 - products)))
-        if self.single:  # of a fixed number, so that they do not depend on `top`
-            chances /= np.maximum(chances[:, :CALIBRATED_TOP].sum(axis=1, keepdims=True), 1)
+        chances = probabilities(_CURVE, np.where(products > 0, products, -np.inf), self.single)
         return Ranking(best, chances).best(top)
 
     def to_part(self) -> Part:

@@ -24,6 +24,7 @@ from stream_xml.scorers.stored import stored_array
 
 _FEWEST_DOCUMENTS = 300
 _MOST_WORK = 1_000_000_000  # features of documents, times blocks of leaves: about two minutes
+_MANY_LEAVES, _MANY_EXAMPLES = 1000, 2000
 _MOST_COLUMNS = 400_000
 _MOST_COUNTS = 12_000_000  # columns times leaves, in self-training
 _DIMENSIONS = 200
@@ -76,6 +77,15 @@ class Refit(Scorer):
     def from_part(cls, part: Part) -> Self:
         feature_map = FeatureMap(stored_array(part, "keys", np.int32, 1))
         return cls(feature_map, OneVsRest.from_part(part, len(feature_map)))
+
+
+def is_past_refit(corpus: Corpus) -> bool:
+    """Whether it has so many labels and examples that `refit` gives way to scorers that are quicker."""
+    return (
+        len(corpus.tree.leaves) >= _MANY_LEAVES
+        and corpus.examples() >= _MANY_EXAMPLES
+        and not Refit.suits(corpus)
+    )
 
 
 def _pseudo_labels(

@@ -144,7 +144,9 @@ def test_a_small_model_is_not_rebuilt():
     assert (model.last_rebuild.verdict, model.blend) == ("skipped", None)
 
 
-@pytest.mark.parametrize("scorer", [name for name in REBUILT if name != "names"])  # no text has a name
+@pytest.mark.parametrize(
+    "scorer", [name for name in REBUILT if name not in ("names", "centroids")]
+)  # no text has a name or a vector
 @pytest.mark.parametrize(("task", "labels"), [("single", 1), ("multi", 2)])
 def test_a_named_scorer_serves_alone_with_honest_scores(scorer, task, labels):
     model = rebuilt(stream(2000, labels, noise=0.3), scorer=scorer, task=task).model

@@ -1,0 +1,1 @@
+"""An approximate search for the labels whose vectors are nearest to a document's."""
