@@ -187,6 +187,7 @@ if __name__ == "__main__":
         for scorer in SCORERS:
             exercise(task, scorer)
         exercise(task, dense=True)
+        exercise(task, "centroids", dense=True)
         exercise(task, leaves=[*RARE_LEAVES, *LEAVES])
     if names := "\n  ".join(missed()):
         sys.exit(f"{sys.argv[0]} must be extended to run these kernels:\n  {names}")

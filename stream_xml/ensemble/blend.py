@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from stream_xml._arrays.csr import HOLDS
 from stream_xml._arrays.parts import MODEL_PREFIX, Part, Parts
 from stream_xml._arrays.storage import require, stored
-from stream_xml._arrays.types import Bools, Floats, Ints, Longs
+from stream_xml._arrays.types import Bools, Bytes, Floats, Ints, Longs
 from stream_xml.ensemble.candidates import KNOTS, WIDTH, CandidateMatrix, overruled
 from stream_xml.ensemble.cooccurrence import Cooccurrence
 from stream_xml.ensemble.reranker import Pairs, Reranker
@@ -32,6 +33,7 @@ from stream_xml.tasks.classification.predictor import ClassificationPredictor, R
 from stream_xml.tasks.classification.replay import GUESSES
 
 BLEND, RERANKER, SCORER = (f"{MODEL_PREFIX}{name}" for name in ("blend", "reranker", "scorer-"))
+BY_NAME = 2  # a leaf that had no example, and whose name the reranker has learned to weigh
 
 
 class BlendRequest(Request, frozen=True):
@@ -54,13 +56,13 @@ class Mix(NamedTuple):
 
 
 class Blend:
-    def __init__(self, scorers: Mapping[str, Scorer], mix: Mix, covered: Bools) -> None:
-        """`covered` says by node whether the scorers had their chance to learn it."""
+    def __init__(self, scorers: Mapping[str, Scorer], mix: Mix, covered: Bytes) -> None:
+        """`covered` says by node whether the scorers had their chance to learn it, or know it BY_NAME."""
         self.scorers = dict(scorers)
         self.mix = mix
         self.learns = any(scorer.learns() for scorer in scorers.values())
-        self._covered = np.append(covered, False)  # the last stands for every newer node
-        self._covered[ROOT] = True
+        self._covered = np.append(covered, np.uint8(0))  # the last stands for every newer node
+        self._covered[ROOT] = 1
         self._saved: dict[str, Part] = {}  # while unchanged, so that a store writes each once
 
     def combine(self, features: Features, online: Ranked) -> tuple[Ints, Floats]:
@@ -96,7 +98,7 @@ class Blend:
         (candidates, chances), online, single = combined, ranked.rankings, not ranked.model.is_multi
         width, own = online.leaves.shape[1], np.zeros(chances.shape, chances.dtype)
         own[:, 1 : 1 + width] = online.probabilities
-        is_new = ~self._covered.take(candidates, mode="clip") & (own > chances)
+        is_new = (self._covered.take(candidates, mode="clip") == 0) & (own > chances)
         if is_new.any():
             chances = overruled(chances, own, is_new, single)
         if corrected is not None:
@@ -153,6 +155,11 @@ class Blend:
             if scorer.learn(corpus):
                 self._saved.pop(SCORER + name, None)
 
+    def note_evidence(self, entries: Ints) -> None:
+        """Once a leaf has an example, the online model knows more of it than its name tells."""
+        nodes = entries[entries & 3 == HOLDS] >> 2
+        self._covered[nodes[self._covered.take(nodes, mode="clip") == BY_NAME]] = 0
+
     def erase(self, keys: Longs) -> None:
         for name, part in self.to_parts().items():
             if name.startswith(SCORER) and (erased := without_features(part, keys)) is not part:
@@ -170,7 +177,7 @@ class Blend:
             "scorers": list(self.scorers),
             "weights": weights,
             "curve": curve,
-            "covered": self._covered[:-1].astype(np.uint8),
+            "covered": self._covered[:-1].copy(),
         }
         return {BLEND: {**own, "calibration": calibration and calibration._asdict()}, **self._saved}
 
@@ -191,7 +198,7 @@ class Blend:
             inputs = Pairs.count_inputs(scorers.values())
             require(len(reranker.network.hidden) == inputs, "reranker does not fit the scorers")
         mix = Mix(weights, stored(part, "curve", KNOTS)[: len(KNOTS)], calibration, reranker)
-        return cls(scorers, mix, stored(part, "covered", np.zeros(1, np.uint8)) > 0)
+        return cls(scorers, mix, stored(part, "covered", np.zeros(1, np.uint8)))
 
     def _thresholds(self, online: Rankings, single: bool) -> Floats:
         if single or self.mix.calibration is None:

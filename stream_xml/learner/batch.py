@@ -119,6 +119,8 @@ class Batch:
             self._predictions += predictions
             if model.blend and trainer.rebuild_source and not (request.conditioned or request.is_restricted):
                 trainer.rebuild_source.note_published(plan, scores)
+        if model.blend:
+            model.blend.note_evidence(plan.entries())
         self._note(judged)
         self._unwatched += plan.documents
         if self._quarantine and plan.held:

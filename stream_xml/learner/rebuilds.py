@@ -64,6 +64,8 @@ class Rebuilds:
             rows = self._joiner.documents.rows()
             since = rows[self._joiner.documents.serials_of(rows) > rebuilt.progress.serial]
             missed += islice(filter(self._teaches, since[::-1].tolist()), _MOST_MISSED)
+            assert self._source
+            self._model.blend.note_evidence(self._source.evidence(np.array(missed, np.int64)).items)
         self._calibrate(
             rebuilt.held_out, [self._joiner.documents.serials[row] for row in missed[:UPDATE_EVERY]]
         )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stream_xml._arrays.csr import Lists
 from stream_xml._arrays.types import Bools, Longs
-from stream_xml.ensemble.blend import Blend, Mix
+from stream_xml.ensemble.blend import BY_NAME, Blend, Mix
 from stream_xml.ensemble.cooccurrence import Cooccurrence
 from stream_xml.ensemble.reranker import FOLDS
 from stream_xml.features.extract import Documents
@@ -33,6 +33,7 @@ _COVERAGES, _TRUSTS = (0.1, 0.5), (0.25, 0.65)  # with no labels, by the share o
 _FEWEST_TO_RERANK, _FEWEST_LEAVES = 600, 20  # held-out labels, and leaves
 _MATCHED = 10_000  # documents
 _FEW_EXAMPLES = 10  # for the average leaf
+_MANY_UNSEEN, _UNSEEN_SHARE = 100, 0.05  # of the leaves
 _LARGE = 100_000  # documents, beside which the judged ones are too few to build again for
 
 
@@ -218,12 +219,17 @@ def _blend(scorers: Mapping[str, Scorer], mix: Mix, job: Job) -> Blend:
     """A leaf without an example is as good as new, unless a scorer was asked to serve alone.
 
     While examples are few, self-training has learned more from a name than the online learner has.
+    So has a reranker that has met many leaves without an example.
     """
     corpus, examples = job.corpus, named_leaves(job.corpus)[1]
-    covered = np.full(len(corpus.shares), job.scorer != "auto")
-    covered[examples] = True
-    if not corpus.is_multi and "refit" in scorers and len(examples) < _FEW_EXAMPLES * len(corpus.tree.leaves):
-        covered[np.flatnonzero(np.diff(corpus.names.features.starts))] = True
+    covered = np.full(len(corpus.shares), job.scorer != "auto", np.uint8)
+    covered[examples] = 1
+    named, leaves = np.flatnonzero(np.diff(corpus.names.features.starts)), len(corpus.tree.leaves)
+    if not corpus.is_multi and "refit" in scorers and len(examples) < _FEW_EXAMPLES * leaves:
+        covered[named] = 1
+    unseen = np.intersect1d(named[covered[named] == 0], corpus.tree.leaves)
+    if mix.reranker and "names" in scorers and len(unseen) >= max(_MANY_UNSEEN, _UNSEEN_SHARE * leaves):
+        covered[unseen] = BY_NAME
     return Blend(scorers, mix, covered)
 
 

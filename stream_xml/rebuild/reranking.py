@@ -9,7 +9,7 @@ from stream_xml.labels.tree import ROOT
 _UNITS = 32  # of each network
 _EPOCHS = 8
 _BATCH = 24  # documents
-_RATE, _DECAY = 0.01, 2e-5
+_RATE, _DECAY = 0.01, 5e-5
 
 
 def fit_network(pairs: Pairs, yes: Bools, weights: Floats, folds: Longs, seed: int) -> Network:

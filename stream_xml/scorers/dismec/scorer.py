@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from stream_xml._arrays.csr import SparseRows
+from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
-from stream_xml._arrays.types import Ints, Longs
+from stream_xml._arrays.types import Bools, Ints, Longs
 from stream_xml._jit.random import seeded
-from stream_xml.features._kernels.hashing import DENSE
+from stream_xml.features._kernels.hashing import DENSE, PHRASE
 from stream_xml.features.extract import Documents
 from stream_xml.scorers._kernels.feature_map import other_than
 from stream_xml.scorers.base import Ranking, Scorer
@@ -30,6 +30,7 @@ _COST, _UNKNOWN_COST = 0.7, 0.5  # of a miss, and the share of it where a label 
 _LEAST_WEIGHT = 0.05
 _MOST_WEIGHTS = 30_000_000
 _LEAST_USES, _MOST_COLUMNS = 2, 1 << 21
+_MOST_WITH_PHRASES = 40_000_000  # features of all documents. Pairs and stems are two thirds of them
 _GROWTH = 1.15  # of a leaf's examples, up to which it is not fitted again
 _SHARD = 512  # leaves
 _BUDGET = 20_000  # weights that one document may read
@@ -69,20 +70,19 @@ class DiSMEC(Scorer):
         leaves = np.flatnonzero(examples).astype(np.int32)
         costs[~targets.closed[kept]] *= _UNKNOWN_COST
 
-        features = keep_rows(corpus.documents.features, kept)
-        feature_map = FeatureMap.frequent(other_than(features.columns, DENSE), _LEAST_USES, _MOST_COLUMNS)
-        features = feature_map.select(features, normalize=True)
+        feature_map = _feature_map(corpus.documents.features, kept)
+        features = keep_rows(feature_map.select(corpus.documents.features, normalize=True), kept)
         problem = Problem(features, index_of(features, len(feature_map), threads), costs, answers)
         shares = np.sqrt(examples) / max(np.sqrt(examples).sum(), 1)
         most = np.minimum(_MOST_WEIGHTS * shares, len(feature_map)).astype(np.int32)
         blocks, done = [], leaves[:0]
         if previous and previous.examples is not None:
             places = np.flatnonzero(examples[previous.leaves] <= _GROWTH * previous.examples[previous.leaves])
-            old = take_rows(transposed(previous.weights, len(previous.leaves)), places)
-            blocks, done = (
-                [feature_map.select(old._replace(columns=previous.feature_map.keys[old.columns]))],
+            old, done = (
+                take_rows(transposed(previous.weights, len(previous.leaves)), places),
                 previous.leaves[places],
             )
+            blocks = [feature_map.select(old._replace(columns=previous.feature_map.keys[old.columns]))]
             leaves = np.setdiff1d(leaves, done)
         shards = [leaves[shard.start : shard.stop] for shard in cut(len(leaves), len(leaves) // _SHARD + 1)]
         blocks += map_tasks(partial(_fit_shard, problem, most, seed), shards, threads)
@@ -119,6 +119,14 @@ class DiSMEC(Scorer):
             leaves,
             bool(part["single"]),
         )
+
+
+def _feature_map(features: SparseRows, kept: Bools) -> FeatureMap:
+    keys = take_rows(Lists(features.starts, features.columns), np.flatnonzero(kept)).items
+    keys = other_than(keys, DENSE)
+    if len(keys) > _MOST_WITH_PHRASES:
+        keys = other_than(keys, PHRASE)
+    return FeatureMap.frequent(keys, _LEAST_USES, _MOST_COLUMNS)
 
 
 def _fit_shard(problem: Problem, most: Ints, seed: int, leaves: Ints) -> SparseRows:

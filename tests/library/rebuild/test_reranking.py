@@ -107,6 +107,26 @@ def test_a_listed_label_without_an_example_is_found_by_its_name():
     assert np.mean([answer.labels[0].label == event.labels[0] for answer, event in answers]) > 0.8
 
 
+def test_the_reranker_judges_unseen_labels_until_they_have_an_example():
+    rare = [f"{name}{letter}x" for name in NAMES for letter in "abcdefghijklmnopqrstuvwxyz"]
+    learner = Learner(Settings(task="multi", replay=0), Taxonomy([[name] for name in rare]))
+    learner.process(mentions(1500, names=rare))
+    learner.adopt(learner.rebuild(1, cross_fits=False))
+    used = {event.labels[0] for event in mentions(1500, names=rare)}
+    name, other = [name for name in rare if name not in used][:2]
+    passing = Event(text=f"unlike n1 {name} unlike n2 {other} about n3 {min(used)}")
+
+    def scores(is_blended=True):
+        model = copy_of(learner.model)
+        model.blend = model.blend if is_blended else None
+        return {own.label: own.score for own in model.predict([passing], Request(top_k=64))[0].labels}
+
+    assert scores()[name] < scores(is_blended=False)[name] / 2
+    learner.process([replace(passing, labels=[name])])
+    assert scores()[name] >= scores(is_blended=False)[name]
+    assert scores()[other] < scores(is_blended=False)[other] / 2
+
+
 def test_a_name_does_not_give_away_a_label_that_only_held_out_documents_have():
     rare = [f"{name}{letter}x" for name in NAMES for letter in "abcdefghijklmnopqrstuvwxyz"]
     newest = [Event(text=f"about n1 {name}", labels=[name], complete=True) for name in rare[:300]]
