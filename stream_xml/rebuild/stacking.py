@@ -146,7 +146,7 @@ class Stacker:
             chances = self._matrix.calibrate(raw, curve)
             misses = np.tensordot(nearness, self._yes - chances) + _KNOT_PENALTY * (KNOTS - curve)
             curve += (misses / (np.tensordot(nearness, chances * (1 - chances)) + _KNOT_PENALTY)).clip(-1, 1)
-            rising.append(np.maximum.accumulate(curve - KNOTS / 10) + KNOTS / 10)
+            rising.append(np.asarray(np.maximum.accumulate(curve - KNOTS / 10) + KNOTS / 10))
         # Making a curve rise can spoil it, so the last is not always the best.
         return min(rising, key=lambda own: self._loss_of(self._matrix.calibrate(raw, own)))
 

@@ -54,7 +54,7 @@ class Centroids(Scorer):
     def build(cls, corpus: Corpus, seed: int, threads: int, previous: Self | None) -> Self:
         keys, sample = dense_part(_sample(corpus))
         feature_map, nodes = FeatureMap(keys), len(corpus.shares)
-        mean = unit(sample).sum(axis=0) / np.float32(max(np.count_nonzero(sample.any(axis=1)), 1))
+        mean = unit(sample).sum(axis=0) / np.float32(int(sample.any(axis=1).sum()) or 1)
         names = np.vstack(
             [_centred(feature_map, mean, take_rows(corpus.names.features, own)) for own in _blocks(nodes)]
         )
@@ -68,7 +68,7 @@ class Centroids(Scorer):
             documents = _centred(feature_map, mean, take_rows(corpus.documents.features, rows))
             sums[touched] += product(by_leaf, documents)
         popularities = (_POPULARITY * np.log1p(np.bincount(leaves, weights, nodes))).astype(np.float32)
-        leaves = corpus.tree.leaves[sums.any(axis=1)[corpus.tree.leaves]]
+        leaves = corpus.tree.leaves[sums[corpus.tree.leaves].any(axis=1)]
         vectors = np.column_stack([unit(sums[leaves]), popularities[leaves]])
         centres, clusters = _k_means(vectors, np.random.default_rng(seed))
         order = np.argsort(clusters, kind="stable")

@@ -119,7 +119,8 @@ def test_the_reranker_judges_unseen_labels_until_they_have_an_example():
     def scores(is_blended=True):
         model = copy_of(learner.model)
         model.blend = model.blend if is_blended else None
-        return {own.label: own.score for own in model.predict([passing], Request(top_k=64))[0].labels}
+        [answer] = model.predict([passing], Request(top_k=64))
+        return dict.fromkeys(rare, 0) | {own.label: own.score for own in answer.labels}
 
     assert scores()[name] < scores(is_blended=False)[name] / 2
     learner.process([replace(passing, labels=[name])])
