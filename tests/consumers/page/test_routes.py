@@ -6,9 +6,14 @@ from collections import Counter
 
 import pytest
 from jsonschema import Draft202012Validator
+from msgspec.structs import replace
 
+from stream_xml.events.types import Event
+from stream_xml_consumers.page import jobs
 from tests.consumers.page.site import topic_of
 from tests.consumers.rig import until
+from tests.library.topics import labelled as examples
+from tests.library.topics import taught
 
 pytestmark = pytest.mark.slow
 TOKEN, PREDICT_TOKEN = "full-secret", "lesser-secret"
@@ -130,3 +135,12 @@ def test_the_taxonomy_is_changed_and_a_source_is_undone(ask, labelled):
     assert top() == before
     assert ask("/v1/answers", {"action": "undo", "source": "Ana"}) == {"answers": 70}
     assert [(each["counts"], each["undone"]) for each in ask("/v1/sources")["sources"]] == [(0, 70)]
+
+
+def test_without_a_file_the_retained_documents_are_tagged():
+    learner = taught([*(replace(each, labels=None) for each in examples(5, 1)), *examples(200)[5:]])
+    learner.process([Event(0, labels="t9", source="Ana")])
+    file = jobs.tagged(jobs.Files(), None, "csv", None, learner)
+    rows = list(csv.DictReader(io.StringIO(file.data.decode("utf-8-sig"))))
+    assert (file.name, len(rows)) == ("documents-tagged.csv", 200)
+    assert [row["predicted"] for row in rows[:5]] == ["t9", *(each.labels for each in examples(5, 1)[1:])]

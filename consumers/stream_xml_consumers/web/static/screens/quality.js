@@ -149,7 +149,7 @@ function overall({ accuracy, judged }) {
     h(
       "p",
       { class: "soft" },
-      `Estimated from ${counted(judged, "answer")}, each hidden from the model that it tested. For the fairest check, `,
+      `Estimated from ${counted(judged, "answer")}, each hidden from the model that it tested. It can be too low if you answered only hard documents, so `,
       h("a", { href: "#label?random" }, "label a random sample"),
       ".",
     ),
