@@ -4,8 +4,7 @@ Counted as a fair sample, a few batches would make self-training give their labe
 """
 
 from collections import defaultdict
-
-import numpy as np
+from copy import deepcopy
 
 from stream_xml._arrays.csr import HOLDS
 from stream_xml._arrays.types import Floats
@@ -32,7 +31,7 @@ def fair_shares(shares: LabelPrior, documents: DocumentStore, taxonomy: Taxonomy
     batches = [own for own in said.values() if len(own) >= _SMALLEST and min(own) >> 2 == max(own) >> 2]
     if not batches:
         return None
-    fair, tree = shares._make([np.array(own) for own in shares]), taxonomy.tree()
+    fair, tree = deepcopy(shares), taxonomy.tree()
     unanswered = 1 - len(documents.log) / len(documents)  # once all are labelled, the counts are the truth
     for own in batches:
         nodes = [*taxonomy.lineage(own[0] >> 2)]
