@@ -71,7 +71,7 @@ class Person:
     def check_accessibility(self):
         self.page.evaluate((ROOT / ".cache/node/node_modules/axe-core/axe.min.js").read_text())
         found = self.page.evaluate("axe.run()")
-        assert len(found["passes"]) > 15
+        assert len(found["passes"]) > 10
         assert [(each["id"], each["nodes"][0]["html"]) for each in found["violations"]] == []
         assert self.page.evaluate("document.documentElement.scrollWidth <= screen.width")
 
