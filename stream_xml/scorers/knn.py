@@ -15,6 +15,7 @@ from stream_xml.scorers.base import Ranking, Scorer
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.scorers.feature_map import FeatureMap
 from stream_xml.scorers.inverted import index_of, top_of
+from stream_xml.scorers.refit.scorer import is_past_refit
 from stream_xml.scorers.sparse import even_rows, keep_rows, owners_of
 from stream_xml.scorers.stored import stored_array, stored_rows
 from stream_xml.scorers.targets import targets_of
@@ -64,7 +65,8 @@ class KNN(Scorer):
             np.append(labels.values, shares[common]).astype(np.float32),
         )
         features = keep_rows(corpus.documents.features, kept)
-        feature_map = FeatureMap.frequent(other_than(features.columns, DENSE), 1, _MOST_COLUMNS)
+        least = 2 if is_past_refit(corpus) else 1  # a feature of one document would sway rare labels too much
+        feature_map = FeatureMap.frequent(other_than(features.columns, DENSE), least, _MOST_COLUMNS)
         index = index_of(feature_map.select(features, normalize=True), len(feature_map), threads)
         return cls(feature_map, index, weights, labels, leaves)
 
