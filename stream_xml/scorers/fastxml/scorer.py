@@ -43,7 +43,7 @@ class FastXML(Scorer):
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
-        """Beside `dismec` it adds nothing, and takes several times as long."""
+        """Beside `dismec` it adds little, and takes several times as long."""
         labelled = int(np.count_nonzero(np.diff(corpus.evidence.starts)))
         is_enough = labelled >= 300 and len(corpus.tree.leaves) >= (10 if corpus.is_multi else 2000)
         return is_enough and not DiSMEC.suits(corpus)
