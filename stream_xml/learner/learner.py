@@ -490,11 +490,12 @@ class Learner:
     def warm_up(self) -> None:
         """Compiles or loads the kernels, and changes nothing."""
         spare = Learner(Settings(task=self.model.settings.task))
-        spare.process([Event(text="warm")], request=Request())
+        spare.process([Event("warm", "warm")], request=Request())
         if spare.trainer.adaptation:  # enough for each drift detector to have run
             spare.process(
                 [Event(text=word, labels=word) for word in ("hot", "cold")] * 1300, shed=Shed.REPLAY
             )
+        spare.calibrate()
         spare.trainer.keep(np.zeros(0, np.int64))
         self.model.warm_up()
         if self.needs_table(self.model.settings.retained_documents):

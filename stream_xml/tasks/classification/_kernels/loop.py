@@ -73,6 +73,7 @@ _LOSSES_EVERY = 7  # events; a prime, so that it falls in step with no pattern o
 _FAVOUR, _MOST_FAVOUR = 10.0, 0.25  # labelled documents get so many times their share of replay, up to this
 _REPLAY_WHEN_SURE = 0.15  # the share of replay that is spent when every document is labelled
 _EXAMPLES_TO_HALVE = 5.0  # that share, with several labels a document: there it soon overfits
+_ENOUGH_EXAMPLES, _LEAST_NEED = 20.0, 0.4  # past so many a leaf, other revisits help less, and fall to this
 _REWEIGH_EVERY = 64  # answers
 _LATE_REPLAY = 8  # times the usual revisits that a late label gets, while savings last
 
@@ -371,9 +372,12 @@ def _replay(
     favour = sure * spent + (1 - sure) * min(_MOST_FAVOUR, sure * _FAVOUR)
     if burst != ROOT:
         favour, fresh = max(favour, sure), 0
+    need = _ENOUGH_EXAMPLES * leaves_among(model.tree, state.counters[NODES]) / max(labelled, 1)
+    is_steady = burst == ROOT and not fresh and revisits <= options.replay
+    spared = (1 - max(favour, sure)) * (1 - max(need, _LEAST_NEED)) * is_steady
     for _ in range(revisits):
         draw, place = uniform(state.random), uniform(state.random)
-        if favour <= draw < sure:
+        if favour <= draw < sure or draw > 1 - spared:
             continue
         row = buffer.labelled[int(place * labelled)] if draw < favour else int(place * rows)
         if row < fresh:
