@@ -25,7 +25,7 @@ def keep_memory_of_copies() -> None:
 
 def copied(array: Array) -> Array:
     if _spare is None or array.nbytes < _SMALLEST:
-        return array.copy()  # type: ignore[return-value]
+        return array.copy()
     # A power of two, so that an array which grows goes on fitting. Pages past its end cost nothing.
     spare = _spare[size := 1 << array.nbytes.bit_length()]
     memory = spare.pop() if spare else mmap.mmap(-1, size, access=mmap.ACCESS_COPY)

@@ -88,6 +88,8 @@ class Guarantee:
     def _renew(self) -> None:
         if self.renewal and (renew := self.renewal()):
             renew()
+        elif self.renewal:  # its learner is gone, and a set that is out of date guarantees nothing
+            self.rest_on(CalibrationSet())
 
     def _depth_given(self, event: Event) -> int:
         taxonomy = self._taxonomy

@@ -33,7 +33,18 @@ def novelties(model, events, **request):
 
 @pytest.fixture(scope="module")
 def model():
-    return taught(TRAINING).model
+    learner = taught(TRAINING)
+    learner.calibrate()
+    return learner.model
+
+
+def test_a_calibration_that_was_put_off_is_made_for_the_first_target_or_else_nothing_is_assigned():
+    learner = taught(TRAINING)
+    assert learner.model.predictor.guarantee.renewal
+    assert abstained(learner.model, FAMILIAR, precision=0.8) < 0.2
+    learner.process(documents(1000, seed=3))
+    model, learner = learner.model, None
+    assert abstained(model, FAMILIAR, precision=0.8) == 1
 
 
 def test_novelty_is_the_share_of_familiar_documents_that_look_more_familiar(model):
