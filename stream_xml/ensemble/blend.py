@@ -79,7 +79,8 @@ class Blend:
         chances = matrix.weigh(self.mix.weights)
         if reranker := self.mix.reranker:  # it is shown only as much of the rankings as it was fitted on
             cut = [member.best(WIDTH) for member in members]
-            narrow = CandidateMatrix.of_guesses(own.best(GUESSES), cut, model.tree, matrix.single)
+            guesses = online.unrestricted or own.best(GUESSES)
+            narrow = CandidateMatrix.of_guesses(guesses, cut, model.tree, matrix.single)
             pairs = Pairs.of(
                 narrow, self.mix.weights, reranker.cooccurrence, self.scorers.values(), documents
             )

@@ -69,6 +69,10 @@ class CandidateMatrix(NamedTuple):
         placed, where = np.zeros_like(chances), np.zeros_like(self.present)
         cells = np.arange(len(leaves))[:, None], places
         placed[cells], where[cells] = own, places > 0
+        if self.single and (where & ~self.present).any():  # those that are allowed keep their joint share
+            is_cut, where = (where & ~self.present).any(axis=1, keepdims=True), where & self.present
+            before, after = ((side * where).sum(axis=1, keepdims=True) for side in (chances, placed))
+            placed = np.where(is_cut, placed / after.clip(min=1e-30) * before, placed)
         return overruled(chances, placed, where, self.single)
 
     def calibrate(self, chances: Floats, curve: Floats) -> Floats:

@@ -59,7 +59,7 @@ class Pairs(NamedTuple):
         for member, scores in enumerate(matrix.scores[:-1]):
             own, lowest = scores[rows, places], scores.min(axis=1, where=is_leaf, initial=40, keepdims=True)
             inputs += own, own > lowest
-            if member:  # the online model's best is only the best of those that a request allows
+            if member:  # the online model's is nearly the first stage's own
                 inputs.append(np.exp(own - own.max(axis=1, where=leaves != ROOT, initial=-40, keepdims=True)))
         described = (scorer.describe(documents, leaves) for scorer in scorers)
         stacked = np.dstack([*inputs, cooccurrence.describe(leaves, chances), *described])

@@ -23,6 +23,7 @@ from stream_xml.features._kernels.idf import Vocabulary
 from stream_xml.features.extract import Features, empty_vocabulary, longest_row
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.labels.tree import ROOT
+from stream_xml.scorers.base import Ranking
 from stream_xml.settings import Settings
 from stream_xml.tasks.base import Predictor
 from stream_xml.tasks.classification._kernels.calibration import Calibration, uncalibrated
@@ -43,6 +44,7 @@ from stream_xml.tasks.classification.novelty import (
     other_leaf,
 )
 from stream_xml.tasks.classification.reading import Reader
+from stream_xml.tasks.classification.replay import GUESSES
 from stream_xml.tasks.classification.single_text import assign_text
 from stream_xml.tasks.classification.weights import (
     empty_weights,
@@ -59,6 +61,7 @@ class Ranked(NamedTuple):
     model: OnlineModel
     rankings: Rankings
     novelty: Doubles
+    unrestricted: Ranking | None = None  # the best of all leaves, if the request leaves some out
 
 
 class ClassificationPredictor(Predictor):
@@ -144,7 +147,9 @@ class ClassificationPredictor(Predictor):
         rankings = self.empty_rankings(count, request)
         _rank_rows(model, terms, evidence, workspace(len(self.taxonomy), longest_row(terms)), rankings)
         if len(evidence.items) or request.is_restricted:  # novelty is the document's, whatever is asked
-            return Ranked(model, rankings, self.rank(features, [], Request(top_k=1)).novelty)
+            free = self.rank(features, [], Request(top_k=GUESSES))
+            best = Ranking(free.rankings.leaves, free.rankings.probabilities).best(GUESSES)
+            return Ranked(model, rankings, free.novelty, best if request.is_restricted else None)
         novelty = np.empty(count)
         _rate_rows(
             self.familiarity,

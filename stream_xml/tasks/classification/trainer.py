@@ -146,6 +146,9 @@ class ClassificationTrainer(Trainer):
         plan.held = {
             step: notes.verdicts[step] == ALARM for step in (notes.verdicts >= HOLD).nonzero()[0].tolist()
         }
+        if request and request.is_restricted:
+            rows = np.arange(replay.count - len(plan.documents), replay.count)
+            return Ranked(model, rankings, novelty, self.guesses(rows)), None
         return Ranked(model, rankings, novelty), None
 
     def judge(self, answers: Sequence[Answer], rows: Longs, serials: Longs) -> Judged:

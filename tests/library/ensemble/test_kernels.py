@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from stream_xml.ensemble._kernels import find_places
+from stream_xml.ensemble.candidates import CandidateMatrix
 from stream_xml.ensemble.cooccurrence import Cooccurrence
 from stream_xml.ensemble.reranker import Network
+from stream_xml.scorers.base import Ranking
 from tests.library.scorers.planted import TAXONOMY, corpus_of, draw
 
 
@@ -39,3 +41,15 @@ def test_a_leaf_that_is_no_candidate_is_at_place_0():
     places = np.empty((1, 4), np.int32)
     find_places(np.int32([[0, 7, 5, 0]]), np.int32([[5, 9, 7, 0]]), places)
     assert places.tolist() == [[2, 0, 1, 0]]
+
+
+def test_under_a_single_label_reranking_gives_no_share_of_a_barred_leaf_to_the_unreranked():
+    a, b, barred, tail = leaves = list(TAXONOMY.leaves())[:4]
+    matrix = CandidateMatrix.of(
+        [Ranking(np.int32([leaves]), np.float32([[0.06, 0.02, 0.8, 0.02]]))], TAXONOMY.tree(), True
+    )
+    matrix.keep_to(np.isin(np.arange(len(TAXONOMY)), [a, b, tail]), TAXONOMY.tree())
+    chances = matrix.with_chances(
+        matrix.weigh(np.float32([1, 0])), np.int32([[barred, a, b]]), np.float32([[0.7, 0.04, 0.04]])
+    )
+    assert chances[0] == pytest.approx([0, 0.4, 0.4, 0, 0.2], abs=1e-3)

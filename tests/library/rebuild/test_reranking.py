@@ -59,6 +59,26 @@ def test_restrictions_evidence_and_explanations_hold(learner):
     assert told.assigned == [name]
 
 
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_label_scores_the_same_whichever_others_are_allowed(learner, is_streamed):
+    events = [Event(text=event.text.replace("about", "near")) for event in UNSEEN[:20]]
+
+    def scores(request):
+        own = Learner.from_parts(learner.to_parts())
+        own.model.blend.mix.weights[0] = 0.5  # the online model's ranking is the one that a request changes
+        answers = (
+            own.process(events, request=request).predictions
+            if is_streamed
+            else own.model.predict(events, request)
+        )
+        return {(row, each.label): each.score for row, answer in enumerate(answers) for each in answer.labels}
+
+    free = {cell: score for cell, score in scores(Request()).items() if cell[1] in NAMES[:20]}
+    asked = scores(Request(only=NAMES[:20], top_k=20))
+    assert len(free) > 10
+    assert {cell: asked[cell] for cell in free} == pytest.approx(free, rel=1e-3)
+
+
 def test_a_correction_and_a_new_label_count_before_the_next_rebuild(learner):
     learner, rng = Learner.from_parts(learner.to_parts()), np.random.default_rng(0)
     texts = [f"parcel courier late {about([], rng)}" for _ in range(6)]
