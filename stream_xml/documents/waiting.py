@@ -3,7 +3,7 @@
 import math
 from collections import OrderedDict
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 import msgspec
@@ -43,7 +43,7 @@ class WaitingFeedback:
     def __init__(self, part: Part | None = None) -> None:
         self._queue: OrderedDict[int, EarlyFeedback] = OrderedDict()
         self._by_id: dict[str, list[int]] = {}
-        self._last_number = self._bytes = 0
+        self._last_number = self._last_spared = self._bytes = 0
         for early in msgspec.convert(part["waiting"], list[EarlyFeedback]) if part else ():
             self._enter(early)
 
@@ -77,7 +77,7 @@ class WaitingFeedback:
         self._enter(EarlyFeedback(msgspec.msgpack.encode(event), origin, now))
         given_up = []
         while len(self._queue) > MOST_WAITING or self._bytes > MOST_WAITING_BYTES:
-            given_up.append(self._pop_oldest())
+            given_up.append(self._give_up(next(iter(self._queue))))
         return given_up
 
     def take(self, identity: DocumentId) -> Iterable[EarlyFeedback]:
@@ -86,14 +86,13 @@ class WaitingFeedback:
 
     def expire(self, deadline: float, before: float = math.inf) -> list[EarlyFeedback]:
         """Only those whose numbers are `before` that."""
-        given_up = []
-        while (
-            self._queue
-            and (first := next(iter(self._queue))) < before
-            and self._queue[first].since <= deadline
-        ):
-            given_up.append(self._pop_oldest())
-        return given_up
+        numbers = dropwhile(self._last_spared.__ge__, self._queue)
+        due = [*takewhile(lambda own: own < before and self._queue[own].since <= deadline, numbers)]
+        return list(map(self._give_up, due))
+
+    def spare(self) -> None:
+        """What waits now does not expire until it has been saved and loaded."""
+        self._last_spared = self._last_number
 
     def to_part(self) -> Part:
         return {"waiting": [list(early[:3]) for early in self._queue.values()]}
@@ -109,10 +108,10 @@ class WaitingFeedback:
         self._bytes -= early.size
         return early
 
-    def _pop_oldest(self) -> EarlyFeedback:
-        early = self._leave(next(iter(self._queue)))
+    def _give_up(self, number: int) -> EarlyFeedback:
+        early = self._leave(number)
         identity = str(early.event.id)
-        del self._by_id[identity][0]
+        self._by_id[identity].remove(number)
         if not self._by_id[identity]:
             del self._by_id[identity]
         return early

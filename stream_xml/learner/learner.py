@@ -20,7 +20,7 @@ from stream_xml.documents.waiting import WaitingFeedback
 from stream_xml.drift.watch import Watch
 from stream_xml.errors import UsageError
 from stream_xml.events.predictions import Request
-from stream_xml.events.types import DocumentId, Event, Tombstone
+from stream_xml.events.types import Event, Tombstone
 from stream_xml.features.extract import Features
 from stream_xml.features.featurizer import Featurizer
 from stream_xml.labels.changes import FIXED_TAGS, Change, Restructuring, is_same_numbering, take_up
@@ -140,9 +140,6 @@ class Learner:
     def held_answers(self) -> int:
         """How many of the retained answers the quarantine holds."""
         return sum(answer.status == "held" for own in self._joiner.documents.log.values() for answer in own)
-
-    def retains(self, identity: DocumentId) -> bool:
-        return self._joiner.documents.find(identity) is not None
 
     @property
     def store(self) -> DocumentStore:

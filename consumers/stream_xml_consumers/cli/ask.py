@@ -14,6 +14,7 @@ from __future__ import annotations
 import argparse
 import shlex
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
@@ -86,9 +87,12 @@ class _StoredModel:
             AdminQueue(self.store).ask("events", {"events": msgspec.to_builtins(events)})
             self._load()
         elif events:
+            self.learner.hand_over_evicted(sys.maxsize)  # answers take room too
+            waiting = self.learner.waiting
             learn_answers(self.learner, events)
             self.learner.review_quarantine()
-            self._ledger.learned += len(events)
+            self._ledger.read += len(events)
+            self._ledger.learned += len(events) - (self.learner.waiting - waiting)
             self._has_changed = True
             if (
                 self.learner.retains_nearly_all
@@ -98,9 +102,15 @@ class _StoredModel:
                 self.learner.relearn()  # as `train` does, so that the answers reach the documents like them
 
     def save(self) -> None:
+        from stream_xml_consumers.core.ledger import with_archive
+        from stream_xml_consumers.files.archiving import archive_of_command
+
         if self._transaction and self._has_changed:
             rebuild(self.learner)
-            self._transaction.publish(self.learner.to_parts(), self._ledger.to_part())
+            with archive_of_command(self._transaction, self._ledger) as archive:
+                archive.add_documents(self.learner.take_evicted())
+                state = with_archive(self._ledger.to_part(), archive.seal(archive.from_topics))
+                self._transaction.publish(self.learner.to_parts(), state)
 
     def _load(self) -> None:
         from stream_xml_consumers.core.restoring import checkpoint_of

@@ -86,6 +86,7 @@ def learn_files(
     learner, ledger, is_closed = None, Ledger(), arguments.closed_labels
     if stored := transaction.store.restore(checkpoint_of):
         learner, ledger = stored.learner, stored.ledger
+        learner.waiting_feedback.spare()  # it is a service's, which may yet get the documents
         is_closed = learner.model.settings.closed_labels if is_closed is None else is_closed
         settings = replace(chosen_settings(arguments, learner.model.settings), closed_labels=is_closed)
         learner.reconfigure(settings, taxonomy, prior)

@@ -288,6 +288,7 @@ class LearnerLoop:
         if not self._changing:
             return
         (request, slices), deadline = self._changing[0], self._clock.now() + SLICE_SECONDS
+        waiting = self.learner.waiting
         try:
             if request.saves_first:
                 self._save_before_change()
@@ -299,10 +300,18 @@ class LearnerLoop:
         else:
             if self._rebuilding and request.restarts_rebuild:
                 self._rebuilding.restart()
+        self._count_waiting(self.learner.waiting - waiting)
         self._ticked = self._clock.now()  # nothing was read meanwhile
         if is_done:
             self._changing.popleft()
             self._await_checkpoint(request)
+
+    def _count_waiting(self, more: int) -> None:
+        """A request may bring feedback that has to wait, or erase some that waits."""
+        self.ledger.read += max(more, 0)
+        self.ledger.dead_letters += max(-more, 0)
+        if more > 0 and self._policy.sample:
+            self._policy.sample.switch(False, self.learner)  # so that it starts again, and knows those ids
 
     def _save_before_change(self) -> None:
         self._changes += 1

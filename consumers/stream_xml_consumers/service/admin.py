@@ -72,9 +72,8 @@ def _learn(learner: Learner, request: Mapping[str, Any]) -> None:
 
 
 def learn_answers(learner: Learner, events: Sequence[Event]) -> None:
-    """Feedback on a document that has gone meanwhile is dropped, since no topic will bring it back."""
-    outcome = learner.process([each for each in events if each.id is None or learner.retains(each.id)])
-    for _, error in outcome.rejections:
+    """Feedback on a document that was evicted meanwhile waits for it, as any late label does."""
+    for _, error in learner.process(events).rejections:
         log.warning("An answer could not be learned. %s", error)
 
 

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from stream_xml.snapshots import Transaction
+from stream_xml.archive.blocks import archived
+from stream_xml.documents.store import DocumentStore
+from stream_xml.snapshots import Store, Transaction
+from stream_xml_consumers.cli.stored import load_learner
 from stream_xml_consumers.llm.client import KEY
 from tests.consumers.cli.conftest import GROUPS
 from tests.consumers.fake_llm import FakeLlm, completion, error, question_in
@@ -64,6 +67,22 @@ def test_from_names_alone_it_teaches_the_model_within_the_budget(run, start, llm
     undo = ran.err.rpartition("stream-xml ")[2]
     assert "Undid 30 answers" in run(undo).err
     assert {(each["source"], each["status"]) for each in answers(run)} == {("llm:small", "undone")}
+
+
+def test_the_documents_that_its_answers_evict_go_to_the_archive(run, start, llm, tickets, monkeypatch):
+    start()
+    monkeypatch.setattr(DocumentStore, "bound", _with_no_room)
+    assert run(f"{llm.ask} 5").status == 0
+    learner, ids = load_learner("m"), {str(ticket["id"]) for ticket in tickets}
+    gone = ids.difference(learner.known_ids())
+    assert gone
+    assert {str(each.id) for each in archived(Store("m").bucket, ids)} == gone
+    counts = json.loads(run("model show --model m --json").out)["events"]
+    assert counts["read"] == counts["learned"] + counts["waiting"] == len(tickets) + 5
+
+
+def _with_no_room(store, documents, megabytes):
+    store._most_rows, store._most_bytes = documents, store._bytes or megabytes << 20
 
 
 def test_a_dry_run_shows_the_very_requests_and_changes_nothing(run, trained, llm):

@@ -8,8 +8,9 @@ from stream_xml.archive.blocks import archived
 from stream_xml.events.types import Event
 from stream_xml.learner.learner import Learner
 from stream_xml.settings import Settings
-from stream_xml.snapshots import Store, Writer
+from stream_xml.snapshots import AdminQueue, Store, Writer
 from stream_xml_consumers.cli.stored import load_learner
+from stream_xml_consumers.core.restoring import checkpoint_of
 from tests.library.snapshots.conftest import s3_endpoint, s3_location  # noqa: F401
 
 
@@ -19,6 +20,22 @@ def documents(count, start=0):
 
 def labelled():
     return {each.event.id: each.event.text for each in load_learner("m").documents() if each.answers}
+
+
+def counts(run):
+    events = json.loads(run("model show --model m --json").out)["events"]
+    others = ("learned", "duplicates", "shed", "dead_letters", "waiting")
+    assert events["read"] == sum(events[name] for name in others)
+    return events
+
+
+def leave_waiting(*ids):
+    """As a service does that stops while it looks for their documents."""
+    learner, ledger, _ = Store("m").restore(checkpoint_of)
+    learner.process([Event(each, labels="l") for each in ids], [["events", 0, 0]] * len(ids), now=0)
+    ledger.read, ledger.seconds = ledger.read + len(ids), 1e6
+    with Writer(Store("m")) as writer:
+        writer.publish(learner.to_parts(), ledger.to_part())
 
 
 @pytest.fixture
@@ -38,8 +55,16 @@ def test_answers_find_the_documents_that_an_earlier_run_has_evicted(run, write, 
     write("answers.jsonl", [{"id": n, "labels": f"l{n}"} for n in (0, 1, 3, "0")])
     assert "Learned from 4 events." in run("train answers.jsonl --model m").err
     assert labelled() == {0: "own0 kind0", 1: "own1 kind1", 3: "replaced"}
-    counts = json.loads(run("model show --model m --json").out)["events"]
-    assert (counts["read"], counts["learned"]) == (305, 305)
+    assert counts(run)["read"] == counts(run)["learned"] == 305
+
+
+def test_train_leaves_a_services_feedback_waiting_but_not_its_own(run, write, first_run):
+    leave_waiting("on the topic", "in the file", 0)
+    write("more.jsonl", [{"id": "in the file", "text": "new"}, {"id": "on the topic", "labels": "own"}])
+    assert "more.jsonl, line 2" in run("train more.jsonl --model m --skip-bad").err
+    assert labelled() == {"in the file": "new", 0: "own0 kind0"}
+    assert [each.event.labels for each in load_learner("m").waiting_feedback.take("on the topic")] == ["l"]
+    assert counts(run)["waiting"] == 1
 
 
 def test_a_document_comes_back_without_the_label_that_it_has_already_taught(run, write, first_run):
@@ -90,6 +115,17 @@ def test_posted_labels_find_documents_from_files_and_from_a_server_that_was_kill
     assert served.ask("/v1/events", [{"id": n, "labels": "l"} for n in (0, 290, 300)]).status == 202
     served.stop()
     assert labelled() == {n: f"own{n} kind0" for n in (0, 290, 300)}
+
+
+@pytest.mark.slow
+def test_answers_that_a_command_hands_to_a_service_find_evicted_documents(run, first_run, web):
+    served = web()
+    assert served.ask("/v1/events", [{"id": "erased", "labels": "l"}]).status == 202
+    AdminQueue(Store("m")).ask("events", {"events": [{"id": n, "labels": "l"} for n in (0, 299)]})
+    assert run("model forget erased --model m").status == 0
+    served.stop()
+    assert labelled() == {0: "own0 kind0", 299: "own299 kind1"}
+    assert (counts(run)["waiting"], counts(run)["dead_letters"]) == (0, 1)
 
 
 @pytest.mark.slow

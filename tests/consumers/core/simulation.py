@@ -182,6 +182,10 @@ class Tally(Learns):
         self.settled, self._known, self._waiting = copy.deepcopy(parts["tally"]) if parts else ([], set(), [])
         self.model = SimpleNamespace(version="000000")
 
+    @property
+    def waiting(self):
+        return len(self._waiting)
+
     def to_parts(self):
         return {"tally": copy.deepcopy((self.settled, self._known, self._waiting))}
 

@@ -147,6 +147,10 @@ class Joining(Tally):
         own = {"settled": [*self.settled], "documents": {**self._documents}, "serial": self.last_serial}
         return own | self.waiting_feedback.to_part()
 
+    @property
+    def waiting(self):
+        return len(self.waiting_feedback)
+
     def known_ids(self):
         return [*(each.id for each in self._documents.values()), *self.waiting_feedback.ids()]
 
