@@ -15,6 +15,7 @@ from stream_xml.documents.answers import (
     aggregate,
     only_repeats,
 )
+from stream_xml.documents.copies import ModelLabelledCopies
 from stream_xml.documents.duplicates import RecentIds
 from stream_xml.documents.store import DocumentStore
 from stream_xml.documents.traces import Trace
@@ -83,6 +84,7 @@ class Joiner:
         self.keeps_aliases = False  # whether an answer that uses one is kept in its own words too
         self.deleted: list[tuple[Trace, Event | None]] = []  # by tombstones, until the learner takes them
         self.waiting, self._recent = WaitingFeedback(part), RecentIds(part)
+        self._copies = ModelLabelledCopies(documents)
 
     def configure(
         self, trainer: Trainer, merge: Merge, taxonomy: Taxonomy, source_weights: Mapping[str, float]
@@ -110,7 +112,7 @@ class Joiner:
         documents, plan = self.documents, state.plan
         if event in self._recent:
             return self._take_repeat(event, state)
-        earlier = None if event.id is None else documents.find(event.id)
+        earlier = self._copies.find(event) if event.id is None else documents.find(event.id)
         known = () if earlier is None else _with_room(documents.answers(earlier), event)
         own = self._answers_of(event, known, state)
         replaced = None if earlier is None else self._drop(earlier, plan)
@@ -124,6 +126,7 @@ class Joiner:
         block, evidence = self._block_from(event, entries, following)
         row, answers = len(documents.serials), [own, *self._first_answers(block, evidence, state)]
         size = documents.extend(block, answers)
+        self._copies.note(event, row)
         del block[size:], evidence[size:], answers[size:]
         for document in [each for each in block[1:] if each.event_id is not None]:
             self._recent.add(document)
@@ -265,6 +268,8 @@ class Joiner:
         """Goes on while documents are new, weigh 1 and name only known labels. Gives their evidence too."""
         block, evidence, ids, event_ids = [first], [entries], {str(first.id)}, set()
         read, weighed = self._read_known, self._source_weights
+        if self._copies.concerns(first):
+            return block, evidence
         for event in following:
             if isinstance(event, Tombstone) or event.weight is not None or (said := read(event)) is None:
                 break
@@ -280,6 +285,8 @@ class Joiner:
                 ):
                     break
                 ids.add(key)
+            elif said and self._copies.concerns(event):
+                break
             if event.event_id is not None:
                 if event.event_id in event_ids or event in self._recent:
                     break

@@ -110,6 +110,14 @@ def test_no_text_is_paid_for_twice_whatever_came_of_it(run, start, llm, tickets,
     assert "hacked" not in run("taxonomy show --model m").out
 
 
+def test_people_overrule_it_where_documents_have_no_ids(run, start, llm, write):
+    start(fields=("text",))
+    llm.respond = completion(json.dumps({"label": (labels := sorted(GROUPS))[0]}))
+    write("people.jsonl", [{"text": line["text"], "labels": labels[1]} for line in run(f"{llm.ask} 3").lines])
+    run("train people.jsonl --model m")
+    assert [each["status"] for each in answers(run, "--source llm:small")] == ["superseded"] * 3
+
+
 def test_a_server_that_fails_for_good_ends_the_run_and_what_came_before_is_saved(run, start, llm):
     start()
     llm.script = [llm.respond] * 3 + [error(401)]

@@ -26,6 +26,17 @@ def test_a_person_overrules_a_language_model_whichever_came_later(times, order):
     assert statuses == [("", "counts"), (LLM, "superseded")]
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_person_overrules_it_on_a_document_with_no_id_too(restarts):
+    learner, copy = Learner(), Event(text="hello", labels="wrong", source=LLM)
+    learner.process([Event(text="hi", labels=["right"]), Event(text="ho", labels=["wrong"]), copy])
+    learner = Learner.from_parts(learner.to_parts()) if restarts else learner
+    learner.process([Event(text="hello"), *[Event(text="hello", labels="right")] * 2])
+    labels = [each.labels for each in known_documents(learner)[2:]]
+    assert labels == [None, ["right"], ["right"]]  # people's rows still do not join each other
+    assert [each.status for each in listed_answers(learner) if each.source == LLM] == ["superseded"]
+
+
 def test_its_answers_teach_but_support_no_precision_target_until_people_label_too():
     learner, new = Learner(), documents(200, seed=1)
 
