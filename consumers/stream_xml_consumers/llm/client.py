@@ -97,7 +97,7 @@ class Client:
                 self._left_out |= {"response_format"} if is_plain else set()
                 return _text_of(data)
             problem = self._problem(status, data)
-            if status in (*_INVALID, 500) and self._leave_out(body, problem):
+            if status in (*_INVALID, 500) and self._leave_out(body, problem, must_name=status == 500):
                 continue
             if status in _INVALID and "response_format" in body:  # not every server says what it dislikes
                 is_plain = True
@@ -139,14 +139,15 @@ class Client:
     def _problem(self, status: int, data: bytes) -> str:
         said = data.decode(errors="replace")
         with suppress(*DECODING_ERRORS, TypeError, KeyError):
-            said = str(msgspec.json.decode(data)["error"]["message"])
+            said = str(error := msgspec.json.decode(data))  # JSON may escape some of the key's characters
+            said = str(error["error"]["message"])
         said = " ".join((said.replace(self._key, "[key]") if self._key else said).split())[:300].rstrip(".")
         return f"{self.url} answered {status}: {said}." if status else f"Cannot reach {self.url}: {said}."
 
-    def _leave_out(self, body: Body, problem: str) -> bool:
-        """From now on, if the server complains of a parameter."""
+    def _leave_out(self, body: Body, problem: str, must_name: bool) -> bool:
+        """From now on, if the server complains of a parameter. A server error must give its very name."""
         for name, words in _OPTIONAL.items():
-            if name in body and re.search(words, problem.removeprefix(self.url), re.I):
+            if name in body and re.search(name if must_name else words, problem.removeprefix(self.url), re.I):
                 self._left_out.add(name)
                 if name == "max_completion_tokens":
                     self._left_out.discard("max_tokens")

@@ -73,6 +73,7 @@ def test_what_no_retry_can_mend_ends_the_run(llm, response, message):
         None,
         error(504),
         error(500),
+        error(500, "The structured output worker has crashed."),
         (200, {}, b"<html>"),
         (200, {}, b"[" * 100_000),
         (200, {}, b" " * 5_000_000),
@@ -83,7 +84,7 @@ def test_what_no_retry_can_mend_ends_the_run(llm, response, message):
         completion('{"label": "ref', "length"),
         lambda body: time.sleep(1),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_request_that_may_have_been_charged_is_never_sent_again(llm, response):
     llm.script = [response]
@@ -145,3 +146,11 @@ def test_an_unfit_address_or_key_is_refused_without_being_shown(monkeypatch, url
     with pytest.raises(UsageError) as refused:
         Client(url, "small", 30)
     assert "secret" not in str(refused.value)
+
+
+@pytest.mark.parametrize("body", [rb'{"detail": "sk-se\/cret"}', rb'{"error": {"message": "sk-se\/cret"}}'])
+def test_a_key_that_the_server_repeats_is_not_shown(llm, monkeypatch, body):
+    monkeypatch.setenv(KEY, "sk-se/cret")
+    llm.script = [(401, {}, body)]
+    with pytest.raises(Unavailable, match=r"\[key\]"):
+        complete(llm.url)
