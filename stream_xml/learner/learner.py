@@ -208,7 +208,11 @@ class Learner:
         )
 
     def review_quarantine(self) -> Outcome:
-        """Decides on the answers that wait in it, without waiting for more events."""
+        """Decides on the answers that wait in it, without waiting for more events.
+
+        What they say of boilerplate cannot wait for more events either.
+        """
+        Stripping(self.model, self._joiner.documents, self.trainer).reconsider()
         batch = self.start_batch()
         batch.review_quarantine()
         return batch.finish()

@@ -143,8 +143,11 @@ class Adaptation(Protocol):
     def open_rows(self, newest: int) -> tuple[Longs, Bools]:
         """Of so many rows, those with no sure leaf, and whether each has no weight."""
 
-    def examples(self, newest: int) -> dict[int, int]:
-        """By row: a leaf that is said to hold."""
+    def examples(self, newest: int) -> dict[int, list[int]]:
+        """By row: the leaves that are said to hold."""
+
+    def first_guess(self, row: int) -> int:
+        """The leaf that was predicted for it when it came."""
 
     def chance_of_same_label(self) -> float:
         """For two documents, by the labels' shares."""

@@ -63,13 +63,19 @@ class Adapting(NamedTuple):
         rows = first + np.flatnonzero(self.replay.buffer.labelled_places[first : self.replay.count] < 0)
         return rows, self.replay.buffer.weights[rows] == 0
 
-    def examples(self, newest: int) -> dict[int, int]:
+    def examples(self, newest: int) -> dict[int, list[int]]:
         tree = self.predictor.taxonomy.tree()
         rows = np.flatnonzero(self.replay.buffer.labelled_places[: self.replay.count] >= 0)[-newest:]
         starts, entries = self.replay.evidence(rows)
         is_named = (entries & 3 == HOLDS) & (tree.end[entries >> 2] - tree.first[entries >> 2] == 1)
         owners = rows.repeat(np.diff(starts))
-        return dict(zip(owners[is_named].tolist(), (entries[is_named] >> 2).tolist(), strict=True))
+        examples: dict[int, list[int]] = {}
+        for row, leaf in zip(owners[is_named].tolist(), (entries[is_named] >> 2).tolist(), strict=True):
+            examples.setdefault(row, []).append(leaf)
+        return examples
+
+    def first_guess(self, row: int) -> int:
+        return int(self.replay.buffer.guessed_leaves[row, 0])
 
     def chance_of_same_label(self) -> float:
         leaves, expected = self.predictor.taxonomy.tree().leaves, self.state.shares.expected

@@ -95,6 +95,54 @@ def test_labels_can_still_give_a_meaning_to_boilerplate(learner):
     assert right(learner.model, TEST[200:]) > 0.6
 
 
+@pytest.mark.parametrize("answers", [5, 40])  # the quarantine holds the 40
+def test_a_passage_is_read_again_once_answers_show_that_it_tells_the_label(parts, learner, answers):
+    legal, cut = [replace(each, labels="legal") for each in signed(LATER[300:600])], Learner.from_parts(parts)
+    for own in learner, cut:
+        own.process(signed(LATER[:300]))
+    assert learner.model.featurizer.boilerplate
+    learner.process(events := legal[:answers] + documents(1100, TOPICS, seed=5))
+    assert right(learner.model, legal[100:]) > 0.9 < right(learner.model, TEST)
+    for first in range(0, len(events), 380):
+        cut = Learner.from_parts(cut.to_parts())
+        cut.process(events[first : first + 380])
+    assert cut.model.predict(legal) == learner.model.predict(legal)
+
+
+@pytest.mark.parametrize("task", ["single", "multi"])
+def test_a_form_that_several_labels_have_to_themselves_is_no_boilerplate(task):
+    learner, forms = Learner(Settings(task=task, scorer="linear")), signed(documents(900, range(8), seed=7))
+    learner.process(documents(900, TOPICS))
+    learner.process(
+        [replace(each, labels=None if n % 5 else f"form {each.labels}") for n, each in enumerate(forms)]
+    )
+    learner.review_quarantine()
+    assert learner.model.featurizer.boilerplate == ()
+
+
+@pytest.mark.parametrize("case", ["all sorts", "a screen of one label", "a stuck source"])
+def test_a_footer_stays_boilerplate_under_answers_that_it_does_not_explain(learner, case):
+    learner.process(signed(LATER[:300]))
+    answers = {
+        "all sorts": TEST,
+        "a screen of one label": documents(20, [3], seed=6),
+        "a stuck source": [replace(each, labels="topic 3", source="bot") for each in TEST[:100]],
+    }
+    learner.process(signed(answers[case]))
+    learner.review_quarantine()
+    assert learner.model.featurizer.boilerplate
+
+
+def test_an_erasure_takes_the_pieces_of_a_passage_that_only_its_documents_had(learner):
+    private = signed(LATER[:200], "of 12 Elm Road, Leeds")
+    events = [replace(each, id=n, text=f"{each.text} x{n} {FOOTER}") for n, each in enumerate(private)]
+    learner.process([*events, Event(text=events[0].text.partition("x0")[2])])
+    assert "Elm Road" in str(learner.model.featurizer.boilerplate)
+    learner.process(list(map(Tombstone, range(200))))
+    learner.erase(learner.traces)
+    assert learner.model.featurizer.boilerplate == ((FOOTER,),)
+
+
 def test_a_passage_goes_with_the_last_of_its_documents(learner):
     learner.process([replace(each, id=n) for n, each in enumerate(signed(LATER[:200]))])
     for ids, kept in (range(199), 1), ([199], 0):
