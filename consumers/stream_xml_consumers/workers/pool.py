@@ -3,8 +3,10 @@
 import os
 import pickle
 import queue
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -64,9 +66,10 @@ def usable_cores() -> int:
 
 class _Process(subprocess.Popen[bytes]):
     def __init__(self) -> None:
+        self._scratch = tempfile.mkdtemp()  # a task that is cut short would leave documents behind
         environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         # A group of its own: Ctrl-C is for the command, which ends its workers itself.
-        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+        command, pipe = [sys.executable, "-P", "-m", __name__, self._scratch], subprocess.PIPE
         super().__init__(command, stdin=pipe, stdout=pipe, env=environment, process_group=0)
         self._function: bytes | None = None
 
@@ -85,9 +88,11 @@ class _Process(subprocess.Popen[bytes]):
         self.kill()
         with suppress(BrokenPipeError):
             self.__exit__(None, None, None)
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
 
-def _serve() -> None:
+def _serve(scratch: str) -> None:
+    tempfile.tempdir = scratch
     outcomes = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into an outcome
     given: queue.SimpleQueue[tuple[bytes | None, bytes]] = queue.SimpleQueue()
@@ -98,6 +103,7 @@ def _serve() -> None:
             while True:
                 given.put(pickle.load(sys.stdin.buffer))
         finally:
+            shutil.rmtree(scratch, ignore_errors=True)
             os._exit(0)
 
     threading.Thread(target=read, daemon=True).start()
@@ -110,4 +116,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(sys.argv[1])

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tempfile
 import time
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from stream_xml.errors import FileError
 
 
 class Counted:
-    """Notes in a file each time that it is sent or received."""
+    """Notes in a file each time that it is sent or received. A call waits until two workers have it."""
 
     def __init__(self, file):
         self.file = file
@@ -23,7 +24,9 @@ class Counted:
         note(self.file, "received")
 
     def __call__(self, number):
-        time.sleep(0.2)
+        deadline = time.monotonic() + 60
+        while self.file.read_text().count("received") < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
         return number, os.getpid()
 
 
@@ -37,8 +40,12 @@ def die_once(file, number):
     note(file, number)
     if number == 2 and Path(file).read_text().split().count("2") == 1:
         os.kill(os.getpid(), signal.SIGKILL)
-    time.sleep(0.1)
     return number * number
+
+
+def leave_a_file():
+    with tempfile.NamedTemporaryFile(delete=False) as file:
+        return Path(file.name)
 
 
 def refuse(text):
