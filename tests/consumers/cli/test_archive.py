@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from stream_xml.errors import UsageError
+from stream_xml_consumers.files.archive import tagger
 from stream_xml_consumers.files.archive.folders import open_folder
 from stream_xml_consumers.files.archive.tagger import Tagger
 from stream_xml_consumers.workers import pool
@@ -117,6 +119,32 @@ def test_a_folder_never_mixes_models_options_or_inputs(run, tagged):
 
     Path("in/a.jsonl").rename("in/renamed.jsonl")
     assert "belong to no part of the input: 1, such as a.jsonl" in run(f"{COMMAND} --model-version 1").err
+
+
+def test_a_run_stops_if_another_begins_in_its_folder(run, tagged, monkeypatch):
+    predicted_rows = tagger.predicted_rows
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(tagger, "predicted_rows", predicted_rows)
+        assert run(f"{COMMAND} --top-k 1").status == 0
+        return predicted_rows(*arguments)
+
+    monkeypatch.setattr(tagger, "predicted_rows", overtaken)
+    ran = run(COMMAND)
+    assert (ran.status, "Another run has begun" in ran.err) == (1, True)
+    assert "earlier run has finished: 3 of 3" in run(f"{COMMAND} --top-k 1").err
+
+
+def test_a_worker_that_failed_to_load_the_model_still_has_it(run, tagged, monkeypatch):
+    given = []
+
+    def refuse(snapshot):
+        given.append(sorted(snapshot.parts))
+        raise UsageError("It needs an extra.")
+
+    monkeypatch.setattr(tagger, "model_of", refuse)
+    assert run(COMMAND).err == "error: It needs an extra.\n"
+    assert given[0] == given[1] == given[2] != []
 
 
 def test_nobodys_files_are_overwritten(run, tagged):

@@ -71,8 +71,9 @@ class Job:
         for name in _SUCCESS, *(part.output for part in self.waiting):
             if name in self._found:
                 self._target.delete(name)
+        self._tagger.plan_file = msgspec.json.encode(self._plan)
         with self._target.writing(PLAN) as file:
-            file.write(msgspec.json.encode(self._plan))
+            file.write(self._tagger.plan_file)
         running = {
             executor.submit(self._tagger, part._replace(columns=self._plan.columns[kind_of(part.name)])): part
             for part in self.waiting

@@ -71,7 +71,8 @@ class Tagger:
     options: Options  # without what the model adds to them
     format: str
     skips_bad: bool
-    plan: bytes = b""  # as it stands in the target
+    plan: bytes = b""  # without the columns, to which a later run may add
+    plan_file: bytes = b""  # as this run wrote it into the target
 
     def __call__(self, part: Part) -> Tagged:
         if not (self.target.entry(PLAN) and self.source.entry(part.name)):
@@ -92,6 +93,7 @@ class Tagger:
             for batch in predicted_rows(file, model, self.request, bad_rows, part.name):
                 write(batch)
                 documents += len(batch)
+            self._check_plan()
         if written := self.target.entry(part.output):
             with self.target.writing(
                 f"{RECEIPTS}{part.receipt(self.plan, written)}-{documents}-{len(bad_rows)}"
@@ -118,10 +120,19 @@ class Tagger:
             with file:
                 yield file
 
+    def _check_plan(self) -> None:
+        """Until a part is finished the target looks unused, and a task on a cluster can outlive its run."""
+        with self.target.fetched(PLAN) as path:
+            if path.read_bytes() != self.plan_file:
+                raise FileError(
+                    f"Another run has begun to write to {self.target.location}, so this one stops."
+                )
+
     @cached_property
     def _model(self) -> Model:
-        parts = {name: unpack(self.packed.pop(name)) for name in [*self.packed]}
-        return model_of(Snapshot(self.manifest, parts))
+        model = model_of(Snapshot(self.manifest, {name: unpack(part) for name, part in self.packed.items()}))
+        self.packed.clear()  # only now, so that a failure has the same cause for every part
+        return model
 
 
 def kind_of(name: str) -> str:
