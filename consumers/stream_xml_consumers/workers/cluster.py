@@ -81,27 +81,31 @@ class Cluster(Executor):
     async def _watch(self) -> str:
         """Returns once the cluster cannot finish a task. Dask itself would wait for ever."""
         had_workers = time.monotonic()
-        while time.monotonic() - had_workers < PATIENCE:
+        while True:
             try:
                 state = await asyncio.wait_for(self._client.scheduler.identity(n_workers=0), PATIENCE)
             except Exception:
                 return "has stopped answering"
             if state["n_workers"]:
                 had_workers = time.monotonic()
+            elif time.monotonic() - had_workers >= PATIENCE:
+                return f"has had no workers for {PATIENCE:g} seconds"
             await asyncio.sleep(PATIENCE / 30)
-        return f"has had no workers for {PATIENCE:g} seconds"
 
     async def _run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        if self._trouble.done():  # it may have passed, as during the hours before `train` rebuilds
+            self._trouble = asyncio.create_task(self._watch())
+        trouble = self._trouble
         async with self._room:
-            if not self._trouble.done():
+            if not trouble.done():
                 outcome = asyncio.create_task(self._outcome(function, arguments))
                 try:
-                    await asyncio.wait([outcome, self._trouble], return_when=asyncio.FIRST_COMPLETED)
+                    await asyncio.wait([outcome, trouble], return_when=asyncio.FIRST_COMPLETED)
                     if outcome.done():
                         return tasks.result_of(outcome.result())
                 finally:
                     outcome.cancel()
-            raise StreamXmlError(f"{self._name} {self._trouble.result()}.")
+            raise StreamXmlError(f"{self._name} {trouble.result()}.")
 
     async def _outcome(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
         from dask.task_spec import Task

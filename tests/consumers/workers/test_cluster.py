@@ -3,8 +3,10 @@
 
 import signal
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 from functools import partial
@@ -34,7 +36,11 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    with closing(DaskCluster(tmp_path_factory.mktemp("dask"))) as started:
+    with pytest.MonkeyPatch.context() as patch:
+        # Otherwise Dask now and then drops an idle worker's copy of a function, and fetches it again.
+        patch.setenv("DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START", "False")
+        started = DaskCluster(tmp_path_factory.mktemp("dask"))
+    with closing(started):
         yield started.add_workers(2)
 
 
@@ -59,6 +65,15 @@ def nowhere():
         yield f"tcp://127.0.0.1:{held.getsockname()[1]}"
 
 
+@pytest.fixture
+def hanging_up():
+    """An address of ours that closes each connection, which Dask does not retry for ten seconds."""
+    with socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"tcp://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
 def model_parts(store):
     parts = Store(store).load().manifest.parts
     return {name: part.sha256 for name, part in parts.items() if name.startswith("model/")}
@@ -69,9 +84,15 @@ def test_a_function_is_sent_once_and_even_two_tasks_are_spread(dask, tmp_path):
     with Cluster(dask.address) as cluster:
         assert {process for _, process in cluster.map(work, range(2))} == {each.pid for each in dask.workers}
         assert [number for number, _ in cluster.map(work, range(6))] == [*range(6)]
-    notes = (tmp_path / "notes").read_text()
-    assert notes.count("sent") == 1
-    assert 2 <= notes.count("received") <= 4  # Dask may drop an idle worker's copy, and fetch it again
+    assert sorted((tmp_path / "notes").read_text().split()) == ["received", "received", "sent"]
+
+
+def test_trouble_that_passes_between_tasks_fails_none(dask, monkeypatch):
+    with Cluster(dask.address) as cluster:
+        with monkeypatch.context() as patch:
+            patch.setattr(module, "PATIENCE", 0.0)
+            until(cluster._trouble.done)
+        assert cluster.submit(abs, -1).result() == 1
 
 
 def test_a_tasks_error_comes_back_and_its_documents_are_in_no_log(dask):
@@ -137,15 +158,15 @@ def test_the_services_rebuild_is_the_local_one(dask):
 
 
 def test_a_service_whose_cluster_is_away_counts_a_failure_and_goes_on(
-    run, write, tickets, web, nowhere, monkeypatch
+    run, write, tickets, web, hanging_up, monkeypatch
 ):
     write("events.jsonl", tickets)
     run("train events.jsonl --model m")
-    monkeypatch.setenv("STREAM_XML_REBUILD__CLUSTER", nowhere)
+    monkeypatch.setenv("STREAM_XML_REBUILD__CLUSTER", hanging_up)
     monkeypatch.setenv("STREAM_XML_REBUILD__AFTER_SECONDS", "0.1")
     served = web()
     served.wait_for(lambda: "A rebuild failed" in served.log)
-    assert f"The cluster at {nowhere} cannot be reached" in served.log
+    assert f"The cluster at {hanging_up} cannot be reached" in served.log
     assert served.ask("/v1/predict", {"text": "money back"}).body["assigned"] == ["refund"]
 
 
@@ -198,10 +219,14 @@ def test_a_cluster_over_tls_loses_its_workers_and_then_its_scheduler(tmp_path, m
             Cluster(address)
 
         with tls(ca, certificate, key), Cluster(address) as cluster:
-            assert list(cluster.map(partial(die_once, tmp_path / "notes"), range(6))) == [0, 1, 4, 9, 16, 25]
-            begun = (tmp_path / "notes").read_text().split()
-            assert begun.count("2") == 2
-            assert len(begun) <= 9  # a result that was still on its way is lost too
+            square = partial(die_once, tmp_path / "notes")
+            assert [*cluster.map(square, [0, 1]), *cluster.map(square, [2, 3, 4])] == [0, 1, 4, 9, 16]
+            begun = (tmp_path / "notes").read_text()
+            assert [begun.count(number) for number in "012"] == [
+                1,
+                1,
+                2,
+            ]  # 3 and 4 may have been on their way
             until(lambda: sorted(str(each.poll()) for each in own.workers) == ["-9", "None"])
 
             monkeypatch.setattr(module, "PATIENCE", 1.5)
@@ -213,5 +238,7 @@ def test_a_cluster_over_tls_loses_its_workers_and_then_its_scheduler(tmp_path, m
             for worker in own.workers:
                 worker.kill()
             own.scheduler.send_signal(signal.SIGCONT)
+            until(lambda: "Lost all workers" in own.log("scheduler"))
+            monkeypatch.setattr(module, "PATIENCE", 3.0)  # a third of it is for connecting
             with pytest.raises(StreamXmlError, match="has had no workers"):
                 Cluster(address)
