@@ -73,12 +73,11 @@ def timed(job: Callable[[str | None], str], address: str) -> tuple[float, str]:
     return time.perf_counter() - start, result
 
 
-def kill_when_busy(process: int, seconds: float) -> None:
+def kill_when_busy(worker: psutil.Process, seconds: float) -> None:
     """Once it has worked for so long."""
-    worker = psutil.Process(process)
     start = worker.cpu_times().user
     while worker.cpu_times().user < start + seconds:
-        time.sleep(0.05)
+        time.sleep(0.01)
     worker.kill()
 
 
@@ -87,14 +86,15 @@ def scaling(work: Work, runs: int) -> Iterator[list[str]]:
         local, seconds, results = job(None), [], set()
         with closing(DaskCluster(work.folder / job.__name__)) as cluster:
             for _ in range(2):
-                cluster.add_workers()
+                victim = cluster.add_workers().workers[-1]
                 job(cluster.address)  # the new worker imports its code, and loads the kernels
+                newest = psutil.Process(victim.pid)
+                before = newest.cpu_times().user
                 times, digests = zip(*(timed(job, cluster.address) for _ in range(runs)), strict=True)
                 seconds.append(median(times))
                 results.update(digests)
-            victim = cluster.workers[1]
-            usual = psutil.Process(victim.pid).cpu_times().user / (runs + 1)
-            threading.Thread(target=kill_when_busy, args=(victim.pid, usual / 4), daemon=True).start()
+            usual = (newest.cpu_times().user - before) / runs
+            threading.Thread(target=kill_when_busy, args=(newest, usual / 4), daemon=True).start()
             killed, result = timed(job, cluster.address)
             assert victim.poll() == -9, "The job ended before its worker was killed."
         one, two = seconds
