@@ -114,14 +114,18 @@ def _anonymous(member):
     return None if "epochs" in member.name else member
 
 
+def archive(folder, kind):
+    with tarfile.open(FOLDER / f"{FORMAT}-{kind}.tar.xz", "w:xz") as file:
+        file.add(folder, ".", filter=_anonymous)
+
+
 def main():
     for kind in TASKS:
         with tempfile.TemporaryDirectory() as scratch:
             write_store(kind, Path(scratch))
             if kind in ESTIMATORS:
                 write_pickle(kind, Path(scratch))
-            with tarfile.open(FOLDER / f"{FORMAT}-{kind}.tar.xz", "w:xz") as archive:
-                archive.add(scratch, ".", filter=_anonymous)
+            archive(scratch, kind)
 
 
 if __name__ == "__main__":

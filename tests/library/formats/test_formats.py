@@ -13,6 +13,7 @@ from stream_xml.snapshots import Store
 from stream_xml.snapshots.manifest import FORMAT
 from stream_xml.snapshots.packing import pack, unpack
 from stream_xml_consumers.core.ledger import Ledger
+from tests.library.formats import reranked
 from tests.library.formats.damage import damaged, opened, places_in, snapshots_of
 from tests.library.formats.make import ESTIMATORS, LEDGER, PROBES, TASKS, chances_of, evidence, extract
 
@@ -56,6 +57,16 @@ def test_each_version_predicts_what_it_did(folder):
             if "novelty" not in old:  # format 1's release gave none
                 new.pop("novelty", None)
         assert by_label(found) == roughly(by_label(expected[version]))
+
+
+@pytest.mark.parametrize("number", FORMATS[1:])
+def test_a_reranked_blend_predicts_what_it_did(number, tmp_path):
+    folder = extract(f"{number}-reranked", tmp_path)
+    model = Model.from_parts(Store(folder / "store").load(model_only=True).parts)
+    assert (list(model.blend.scorers), bool(model.blend.mix.reranker)) == (reranked.SCORERS, True)
+    assert by_label(msgspec.to_builtins(model.predict(reranked.PROBES))) == roughly(
+        by_label(recorded(folder))
+    )
 
 
 def test_its_learner_has_lost_nothing_and_goes_on(folder, caplog):
