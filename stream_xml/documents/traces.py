@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
+from stream_xml._arrays.csr import HOLDS
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Longs
 from stream_xml.documents.answers import Entries
@@ -45,6 +46,12 @@ class Deleted:
 def keys_of(traces: Iterable[Trace]) -> Longs:
     """Sorted, and each once."""
     return np.unique(np.frombuffer(b"".join(trace.packed_keys for trace in traces), "<i8"))
+
+
+def examples_of(traces: Iterable[Trace]) -> Longs:
+    """Each node as often as one of the documents was said to have it."""
+    entries = np.array([entry for trace in traces for entry in set(trace.entries)], np.int64)
+    return np.asarray(entries[entries & 3 == HOLDS] >> 2)
 
 
 def traces_to_part(traces: list[Trace]) -> Part:

@@ -161,10 +161,10 @@ class Blend:
         nodes = entries[entries & 3 == HOLDS] >> 2
         self._covered[nodes[self._covered.take(nodes, mode="clip") == BY_NAME]] = 0
 
-    def erase(self, keys: Longs) -> None:
-        for name, part in self.to_parts().items():
-            if name.startswith(SCORER) and (erased := without_features(part, keys)) is not part:
-                name = name.removeprefix(SCORER)
+    def erase(self, keys: Longs, examples: Longs) -> None:
+        parts = self.to_parts()
+        for name, scorer in self.scorers.items():
+            if (erased := scorer.erased(part := parts[SCORER + name], keys, examples)) is not part:
                 self.scorers[name], self._saved[SCORER + name] = REBUILT[name].from_part(erased), erased
 
     def to_parts(self) -> Parts:
@@ -205,11 +205,3 @@ class Blend:
         if single or self.mix.calibration is None:
             return online.thresholds
         return np.full_like(online.thresholds, f1_threshold(self.mix.calibration))
-
-
-def without_features(scorer: Part, keys: Longs) -> Part:
-    """Every scorer finds its columns by their keys, and no feature has a negative one."""
-    is_erased = np.isin(scorer["keys"], keys)
-    return (
-        {**scorer, "keys": np.where(is_erased, np.int32(-1), scorer["keys"])} if is_erased.any() else scorer
-    )

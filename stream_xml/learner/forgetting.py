@@ -18,9 +18,17 @@ from stream_xml._arrays.parts import Part
 from stream_xml._arrays.types import Longs
 from stream_xml.archive.blocks import archived, erase_archived
 from stream_xml.documents.contents import SEGMENT, packed, records_in, segment_of, unpacked
-from stream_xml.documents.traces import TRACES, Deleted, Trace, keys_of, traces_from_part, traces_to_part
+from stream_xml.documents.traces import (
+    TRACES,
+    Deleted,
+    Trace,
+    examples_of,
+    keys_of,
+    traces_from_part,
+    traces_to_part,
+)
 from stream_xml.documents.waiting import WaitingFeedback
-from stream_xml.ensemble.blend import SCORER, without_features
+from stream_xml.ensemble.blend import SCORER
 from stream_xml.errors import SnapshotError
 from stream_xml.events.types import Event
 from stream_xml.features.term_table import TermTable
@@ -36,6 +44,8 @@ from stream_xml.learner.model import (
     Model,
     reading_parts,
 )
+from stream_xml.scorers.base import Scorer
+from stream_xml.scorers.registry import REBUILT
 from stream_xml.snapshots import Editing, Manifest, Store, Writer
 from stream_xml.snapshots.packing import pack, unpack
 from stream_xml.snapshots.replies import Replies
@@ -73,7 +83,9 @@ class Erasure:
         self._store.bucket.delete(_NOTE)
 
     def _wants(self, name: str) -> bool:
-        if name in (ONLINE, TERM_TABLE) or name.startswith(SCORER):
+        if name.startswith(SCORER):
+            return any(trace.packed_keys or trace.entries for trace in self.traces)
+        if name in (ONLINE, TERM_TABLE):
             return any(trace.packed_keys for trace in self.traces)
         return name in (TRACES, SEEN, BOILERPLATE, "learner") or name.startswith(SEGMENT)
 
@@ -89,7 +101,8 @@ class Erasure:
                 taken = [early for identity in self.deleted.serials for early in waiting.take(identity)]
                 return {**part, **waiting.to_part()} if taken else part
             if name.startswith(SCORER):
-                return without_features(part, keys_of(self.traces))
+                kind = REBUILT.get(name.removeprefix(SCORER), Scorer)
+                return kind.erased(part, keys_of(self.traces), examples_of(self.traces))
             if name == TERM_TABLE:
                 return TermTable.from_part(part).without(keys_of(self.traces)).to_part()
             if name == ONLINE:

@@ -14,7 +14,15 @@ from stream_xml._arrays.storage import require
 from stream_xml._arrays.types import Longs
 from stream_xml.documents.answers import with_status
 from stream_xml.documents.store import DocumentStore
-from stream_xml.documents.traces import TRACES, Deleted, Trace, keys_of, traces_from_part, traces_to_part
+from stream_xml.documents.traces import (
+    TRACES,
+    Deleted,
+    Trace,
+    examples_of,
+    keys_of,
+    traces_from_part,
+    traces_to_part,
+)
 from stream_xml.documents.undoing import Revision, Rollback, unchanged
 from stream_xml.documents.waiting import WaitingFeedback
 from stream_xml.drift.watch import Watch
@@ -261,7 +269,7 @@ class Learner:
     def erase(self, traces: Sequence[Trace]) -> None:
         """Takes the features of deleted documents out of the model. `forgetting` says which."""
         self.model.predictor.erase(traces)
-        self._rebuilds.erase(keys := keys_of(traces))
+        self._rebuilds.erase(keys := keys_of(traces), examples_of(traces))
         if table := self.model.featurizer.table:
             self.model.featurizer.table = table.without(keys)
         if self._erased is not None:

@@ -31,7 +31,7 @@ class Rebuilds:
     def __init__(self, model: Model, joiner: Joiner, source: RebuildSource | None, history: History) -> None:
         self.history = history
         self.pending: list[int] = []  # by serial number: labelled, and not yet learned by the scorers
-        self._erased: Longs | None = None  # the features erased since a rebuild began, if one has
+        self._erased: tuple[Longs, Longs] | None = None  # what was erased since a rebuild began, if one has
         self._model, self._joiner, self._source = model, joiner, source
 
     @property
@@ -41,7 +41,7 @@ class Rebuilds:
     def input(self) -> RebuildInput:
         model = self._model
         assert self._source
-        self._erased = np.zeros(0, np.int64)
+        self._erased = np.zeros(0, np.int64), np.zeros(0, np.int64)
         return RebuildInput.of(
             model.settings,
             model.taxonomy,
@@ -55,8 +55,8 @@ class Rebuilds:
     def adopt(self, rebuilt: Rebuilt) -> None:
         self._model.blend, self._model.last_rebuild, self.pending = rebuilt.blend, rebuilt.report, []
         erased, self._erased = self._erased, None
-        if erased is not None and len(erased):
-            self.erase(erased)
+        if erased and any(map(len, erased)):
+            self.erase(*erased)
         self.history.record(rebuilt.report, rebuilt.progress)
         self._model.corrections.keep_since(rebuilt.progress.labels)
         missed: list[int] = []
@@ -94,12 +94,12 @@ class Rebuilds:
         else:
             self._calibrate(known.held_out.take(known.is_rebuilt), self.pending)
 
-    def erase(self, keys: Longs) -> None:
+    def erase(self, keys: Longs, examples: Longs) -> None:
         """A rebuild that is under way goes on, since a stream of deletions would never let one finish."""
         if self._model.blend:
-            self._model.blend.erase(keys)
+            self._model.blend.erase(keys, examples)
         if self._erased is not None:
-            self._erased = np.union1d(self._erased, keys)
+            self._erased = np.union1d(self._erased[0], keys), np.append(self._erased[1], examples)
 
     def discard_blend(self) -> None:
         self._model.blend, self.pending = None, []

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from stream_xml._arrays.parts import Part
-from stream_xml._arrays.types import Floats, Ints
+from stream_xml._arrays.types import Floats, Ints, Longs
 from stream_xml.features.extract import Documents
 from stream_xml.scorers.corpus import Corpus
 
@@ -50,6 +50,16 @@ class Scorer(ABC):
     @classmethod
     def learns(cls) -> bool:
         return cls.learn is not Scorer.learn
+
+    @classmethod
+    def erased(cls, part: Part, keys: Longs, examples: Longs) -> Part:
+        """Its part without some deleted documents, or that very part if it holds nothing of them.
+
+        `keys` are the features that only they had, and `examples` has a node for each of their labels.
+        Every scorer finds its columns by their keys, and no feature has a negative one.
+        """
+        is_erased = np.isin(part["keys"], keys)
+        return {**part, "keys": np.where(is_erased, np.int32(-1), part["keys"])} if is_erased.any() else part
 
     @abstractmethod
     def to_part(self) -> Part:

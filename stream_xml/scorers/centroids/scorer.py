@@ -22,13 +22,14 @@ from stream_xml.scorers.feature_map import FeatureMap
 from stream_xml.scorers.platt import CALIBRATED_TOP, probabilities
 from stream_xml.scorers.refit.name_matches import dense_part
 from stream_xml.scorers.refit.scorer import is_past_refit
-from stream_xml.scorers.sparse import even_rows, take_rows, transposed
+from stream_xml.scorers.sparse import even_rows, owners_of, take_rows, transposed
 from stream_xml.scorers.stored import stored_array
 
 _SAMPLE = 4096  # documents, that show which dimensions there are and what all have in common
 _POPULARITY = 0.04  # what the logarithm of a leaf's examples adds to its cosine
 _PROBES = 16  # clusters that are searched
 _ROUNDS, _CLUSTERED = 4, 40  # of k-means, and vectors in it for each cluster
+_CROWD = 32  # examples of a leaf for each deleted one, among which its vector cannot be made out
 _BLOCK = 8192  # rows
 _CURVE = np.array([-10.0, 10.0])  # from a score to a logit
 _NOTHING = -1e9
@@ -99,6 +100,27 @@ class Centroids(Scorer):
         sample_product(cells, own, self.names, cells.values, 0, len(own))
         return cosines[..., None]
 
+    @classmethod
+    def erased(cls, part: Part, keys: Longs, examples: Longs) -> Part:
+        """A leaf with few examples is nearly their vector, so it goes back to its name's, if it has one."""
+        own = cls.from_part(part := super().erased(part, keys, examples))
+        leaves, vectors = own.leaves, own.vectors
+        require(((leaves >= 0) & (leaves < len(own.names))).all(), "vectors belong to unknown labels")
+        counts = np.expm1(vectors[:, -1] / _POPULARITY).round()
+        is_reset = (counts > 0) & (counts <= _CROWD * np.bincount(examples, minlength=len(own.names))[leaves])
+        if not is_reset.any():
+            return part
+        vectors[is_reset, :-1], vectors[is_reset, -1] = own.names[leaves[is_reset]], 0
+        clusters = owners_of(own.starts)
+        clusters[is_reset] = _nearest(vectors[is_reset], own.centres)
+        kept = np.flatnonzero(vectors.any(axis=1))
+        kept = kept[np.argsort(clusters[kept], kind="stable")]
+        # The centre of a small cluster would show the vector too.
+        used, firsts = np.unique(clusters[kept], return_index=True)
+        starts, vectors = np.append(firsts, len(kept)), vectors[kept]
+        centres = _means(vectors, np.searchsorted(used, clusters[kept]), len(used))[0]
+        return {**part, "leaves": leaves[kept], "vectors": vectors, "centres": centres, "starts": starts}
+
     def to_part(self) -> Part:
         fields = "mean", "names", "leaves", "vectors", "centres", "starts", "single"
         return {"keys": self.feature_map.keys, **{name: getattr(self, name) for name in fields}}
@@ -141,21 +163,25 @@ def _centred(feature_map: FeatureMap, mean: Floats, rows: SparseRows) -> Floats:
 
 def _k_means(vectors: Floats, rng: np.random.Generator) -> tuple[Floats, Longs]:
     """As many centres as each has vectors, and the one that is nearest to each vector."""
-
-    def nearest(some: Floats) -> Longs:
-        halves = (centres**2).sum(axis=1) / 2
-        return np.concatenate(
-            [(some[rows] @ centres.T - halves).argmax(axis=1) for rows in _blocks(len(some))]
-        )
-
     if not (count := int(len(vectors) ** 0.5)):
         return vectors, np.zeros(0, np.int64)
     sample = vectors[rng.permutation(len(vectors))[: _CLUSTERED * count]]
     centres = sample[:count].copy()
     for _ in range(_ROUNDS):
-        members = transposed(
-            even_rows(nearest(sample).astype(np.int32)[:, None], np.ones_like(sample[:, 0])), count
-        )
-        sizes = np.diff(members.starts)
-        centres[sizes > 0] = product(members, sample)[sizes > 0] / sizes[sizes > 0, None]
-    return centres, nearest(vectors)
+        means, sizes = _means(sample, _nearest(sample, centres), count)
+        centres[sizes > 0] = means[sizes > 0]
+    return centres, _nearest(vectors, centres)
+
+
+def _nearest(vectors: Floats, centres: Floats) -> Longs:
+    halves = (centres**2).sum(axis=1) / 2
+    return np.concatenate(
+        [(vectors[rows] @ centres.T - halves).argmax(axis=1) for rows in _blocks(len(vectors))]
+    )
+
+
+def _means(vectors: Floats, clusters: Longs, count: int) -> tuple[Floats, Longs]:
+    """By cluster: the mean of its vectors, and their number."""
+    members = transposed(even_rows(clusters.astype(np.int32)[:, None], np.ones_like(vectors[:, 0])), count)
+    sizes = np.diff(members.starts)
+    return (product(members, vectors) / sizes.clip(min=1)[:, None]).astype(np.float32), sizes

@@ -75,6 +75,27 @@ def test_a_rebuild_that_was_under_way_does_not_bring_the_words_back():
     assert not np.isin(keys, learner.model.blend.scorers["knn"].to_part()["keys"]).any()
 
 
+@pytest.mark.parametrize("is_under_way", [False, True])
+def test_no_version_keeps_a_deleted_vector_as_that_of_its_label(tmp_path, is_under_way):
+    learner, requests, rng = Learner(Settings(scorer="centroids")), [], np.random.default_rng(0)
+    events = [Event(id=n, vector=rng.normal(size=8).tolist(), labels="ab"[n % 2]) for n in range(10)]
+    learner.process([*events, Event(id="s", vector=rng.normal(size=8).tolist(), labels="rare")])
+    learner.adopt(learner.rebuild(threads=1, cross_fits=False))
+    scorer, rebuilt = learner.model.blend.scorers["centroids"], learner.rebuild(threads=1, cross_fits=False)
+    assert len(scorer.leaves) == 3
+    with Writer(store := Store(tmp_path)) as writer:
+        writer.publish(learner.to_parts())
+        learner.process([Tombstone("s")])
+        writer.publish(learner.to_parts())
+        eraser = Eraser(store, writer, 0, requests.append)
+        eraser.may_have_work = True
+        assert erase(eraser, requests, learner, writer)
+    if is_under_way:
+        learner.adopt(rebuilt)
+    for model in learner.model, *models(tmp_path):
+        assert sorted(map(model.taxonomy.label, model.blend.scorers["centroids"].leaves)) == ["a", "b"]
+
+
 def test_a_service_erases_on_a_tombstone_and_on_request(site):
     site.create().send([*documents(60), SECRET, {"id": "t", "text": "qwxzj vkpfh", "labels": "late"}])
     served = site.serve({"learner.checkpoint_seconds": 1, "model.scorer": "linear"})

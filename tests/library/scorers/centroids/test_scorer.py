@@ -61,6 +61,32 @@ def test_arrays_that_do_not_fit_are_refused(scorer, name):
         Centroids.from_part({**part, name: part[name][:-1]})
 
 
+def test_an_erased_example_leaves_no_vector_behind(scorer):
+    part, nothing = scorer.to_part(), np.zeros(0, np.int64)
+    assert Centroids.erased(part, nothing, np.array([8000, 99_999])) is part
+    erased = Centroids.erased(part, nothing, np.arange(1, 100))
+    assert Centroids.erased(erased, nothing, np.arange(1, 100)) is erased
+    assert sorted(erased["leaves"]) == list(range(100, 9001))
+    others = np.arange(100, 300)
+    assert np.mean(Centroids.from_part(erased).rank(near(others), 3).leaves[:, 0] == others) > 0.95
+
+
+@pytest.mark.parametrize(("examples", "is_kept"), [(1, False), (32, False), (40, True)])
+def test_a_label_goes_back_to_its_name_unless_many_examples_hide_the_erased_one(examples, is_kept):
+    corpus, names = (
+        corpus_of("multi", [[1]] * examples + [[2]] * 40, taxonomy=TAXONOMY),
+        near(np.arange(9001)),
+    )
+    names.features.values[24 * 2 :] = 0
+    corpus = corpus._replace(documents=near([5000] * examples + [2] * 40), names=names)
+    part = Centroids.erased(
+        Centroids.build(corpus, 0, 1, None).to_part(), np.zeros(0, np.int64), np.array([1])
+    )
+    [vector] = part["vectors"][part["leaves"] == 1]
+    assert np.array_equal(vector, [*part["names"][1], 0]) != is_kept
+    assert is_kept or part["centres"][0] == pytest.approx(part["vectors"].mean(axis=0), abs=1e-6)
+
+
 def test_a_search_of_clusters_is_a_sort_of_their_products():
     queries, vectors = RNG.standard_normal((5, 4), np.float32), RNG.standard_normal((30, 4), np.float32)
     clusters, best, scores = (
