@@ -136,7 +136,7 @@ def test_swapped_labels_are_named_within_300_and_soon_relearned(learner, is_late
     assert len(drift.moves) > 1
     learner.process(events[cut:])
     assert passive.process(events).set_aside == 0
-    assert accuracy(learner, unseen) > max(0.85, accuracy(passive, unseen) + 0.05)
+    assert accuracy(learner, unseen) > max(0.88, accuracy(passive, unseen) + 0.03)
 
 
 def test_multiple_labels_recover_too():
