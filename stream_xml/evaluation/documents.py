@@ -10,20 +10,23 @@ from stream_xml.evaluation.frequencies import Frequencies
 from stream_xml.events.types import Event
 from stream_xml.features.near_duplicates import content_key
 from stream_xml.labels.evidence import Evidence
+from stream_xml.learner.join import Document
 from stream_xml.learner.learner import Learner, stored_documents
 from stream_xml.settings import Task
 from stream_xml.tasks.registry import ranks_labels
 
 
 def known_documents(learner: Learner, *, only_verified: bool = False) -> list[Event]:
+    return [known_document(learner, each, only_verified=only_verified) for each in learner.documents()]
+
+
+def known_document(learner: Learner, document: Document, *, only_verified: bool = False) -> Event:
     """`only_verified` leaves out what a language model has said."""
     reader, weights = learner.model.predictor.reader, learner.model.settings.source_weights
-    known = []
-    for _, event, answers, entries, weight in learner.documents():
-        if only_verified and answers and is_llm(answers[0].source):
-            entries, weight = aggregate(verified(answers), event, reader.merge, weights)
-        known.append(replace(reader.write(entries, event), weight=weight))
-    return known
+    _, event, answers, entries, weight = document
+    if only_verified and answers and is_llm(answers[0].source):
+        entries, weight = aggregate(verified(answers), event, reader.merge, weights)
+    return replace(reader.write(entries, event), weight=weight)
 
 
 class TrainingRecord(NamedTuple):

@@ -6,9 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from stream_xml.errors import EventError
+from stream_xml.evaluation.documents import known_document
 from stream_xml.events.predictions import Prediction
 from stream_xml.events.types import Event
-from stream_xml.labelling.retained import by_id, with_evidence
+from stream_xml.labelling.retained import by_id
 from stream_xml.labels.evidence import Evidence
 from stream_xml.labels.tree import ROOT
 from stream_xml.learner.learner import Learner
@@ -29,11 +30,12 @@ class AnsweredSheet:
         self._separator = (table and table.separator) or "; "
 
     def event(self, row: Event) -> Event:
-        """The row's content, with all that is known of its document."""
+        """The row's content, with what is known of its document. A language model's word is not enough."""
         document = by_id(self._learner, str(row.id))
         if document is None or document.event.text != row.text:
             return row
-        return replace(with_evidence(self._learner, document), id=row.id, features=row.features)
+        known = known_document(self._learner, document, only_verified=True)
+        return replace(known, id=row.id, features=row.features)
 
     def prediction(self, event: Event, prediction: Prediction) -> Prediction:
         """A label that is known is assigned, whatever the precision target."""

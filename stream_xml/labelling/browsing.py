@@ -2,6 +2,7 @@
 
 import heapq
 import re
+import threading
 
 from msgspec import Struct
 
@@ -27,7 +28,7 @@ class Nodes(Struct):
 
 class Browsing:
     def __init__(self, turn: Turn) -> None:
-        self._turn = turn
+        self._turn, self._indexing = turn, threading.Lock()
         self._index: tuple[object, list[str], list[str]] = (None, [], [])  # by node: its name, and its path
 
     def children(self, branch: str | None, count: int) -> Nodes:
@@ -50,15 +51,16 @@ class Browsing:
         return self._described(heapq.nsmallest(count, nodes, distance), len(nodes))
 
     def _indexed(self) -> tuple[list[str], list[str]]:
-        with self._turn() as learner:
-            taxonomy, (stamp, names, texts) = learner.model.taxonomy, self._index
-            size, own = len(taxonomy), (taxonomy, tuple(learner.change_log))
-        names, texts = (names[:size], texts[:size]) if stamp == own else ([], [])
-        for node in range(len(names), size):  # a node's name and parent can be read outside a turn
-            names.append(_plain(taxonomy.name(node)))
-            texts.append(_plain(" ".join([*taxonomy.path(node), taxonomy.description(node)])))
-        self._index = own, names, texts
-        return names, texts
+        with self._indexing:  # each letter that is typed brings a search, and one of them does the work
+            with self._turn() as learner:
+                taxonomy, (stamp, names, texts) = learner.model.taxonomy, self._index
+                size, own = len(taxonomy), (taxonomy, tuple(learner.change_log))
+            names, texts = (names[:size], texts[:size]) if stamp == own else ([], [])
+            for node in range(len(names), size):  # a node's name and parent can be read outside a turn
+                names.append(_plain(taxonomy.name(node)))
+                texts.append(_plain(" ".join([*taxonomy.path(node), taxonomy.description(node)])))
+            self._index = own, names, texts
+            return names, texts
 
     def _described(self, nodes: list[int], total: int) -> Nodes:
         with self._turn() as learner:

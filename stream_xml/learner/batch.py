@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_xml.documents.sought import sought_labels
 from stream_xml.drift.report import Drift
 from stream_xml.drift.watch import LOOK, Watch
 from stream_xml.errors import EventError
@@ -218,6 +219,8 @@ class Batch:
         if state.answers:
             rows = np.array(state.answered, np.int64)
             self._note(self._trainer.judge(state.answers, rows, documents.serials_of(rows)))
+            if source := self._trainer.rebuild_source:
+                source.discount(sought_labels(documents, among=state.answers))
         self._answers += len(state.answers)
         self._rebuilds.note(state.labels, state.labelled)
         self._unwatched = []

@@ -191,10 +191,11 @@ class Learner:
     ) -> Outcome:
         """Predicts each event, if there is a request, and then learns from it.
 
-        What is learned does not depend on how a stream is cut into batches. A blend's scores do, a little:
-        its scorers weigh words by their frequencies at the batch's end. An event's origin, by default its
-        index, comes back if it is rejected, and is saved with it while it waits. `unsampled` has the indexes
-        of documents that are there for their labels alone, and so say nothing of how the stream drifts.
+        What is learned does not depend on how a stream is cut into batches, but for when examples that were
+        sought out are discounted. A blend's scores do, a little: its scorers weigh words by their frequencies
+        at the batch's end. An event's origin, by default its index, comes back if it is rejected, and is
+        saved with it while it waits. `unsampled` has the indexes of documents that are there for their labels
+        alone, and so say nothing of how the stream drifts.
         """
         batch = self.start_batch(request, shed)
         batch.unsampled = unsampled

@@ -1,5 +1,6 @@
 """Teaches a second model the retained documents, a slice at a time, while the first goes on serving."""
 
+import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -8,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from stream_xml.documents.answers import Answer, Answers, Entries, Wording, aggregate
+from stream_xml.documents.sought import sought_labels
 from stream_xml.documents.store import DocumentStore
 from stream_xml.documents.undoing import Revision
 from stream_xml.errors import EventError
@@ -22,6 +24,7 @@ from stream_xml.tasks.base import Trainer
 from stream_xml.tasks.plan import Plan
 
 SLICE = 512  # documents
+_MOST_SOUGHT = 4  # examples from batches, that are learned before they are discounted
 _JUDGED_ON = 1000  # about so many of a source's answers give its reliability
 
 
@@ -74,6 +77,8 @@ class Relearning:
         self._learned = [(document.entries, document.weight) for document in known]
         self._seen: list[Answers | None] = [None] * len(known)  # as they were in `documents`
         self._revised: dict[int, Answers] = {}  # by serial number, where that differs
+        sought = sought_labels(documents, revision) if trainer.rebuild_source else {}
+        self._sought = {nodes[node]: own for node, own in sought.items() if node in nodes}
         # By id: the row of each known document that has been replaced. It goes as its successor comes.
         self._replaced = {
             str(each.event.id): (own, each)
@@ -91,9 +96,11 @@ class Relearning:
             self._follow(rows[first : first + SLICE])
             yield
         reached, newest = self._serials[-1] if self._serials else 0, documents.last_serial
+        surplus = sum(own.surplus for own in self._sought.values())
+        size = min(math.ceil(_MOST_SOUGHT * len(documents) / surplus), SLICE) if surplus else SLICE
         while True:
             first = bisect_right(documents.serials, reached)
-            end = first + SLICE + documents.last_serial - newest  # so that it gains on any stream
+            end = first + size + documents.last_serial - newest  # so that it gains on any stream
             serials, newest = documents.serials[first:end], documents.last_serial
             self._arrive([row for row in map(documents.row_of, dict.fromkeys(serials)) if row is not None])
             if end >= len(documents.serials):
@@ -137,6 +144,8 @@ class Relearning:
                 actions[own], len(self._serials) + place, nodes, evidence[own], weights[own], answers[own]
             )
         self._trainer.run(plan, self._model.featurizer(events), None)
+        if source := self._trainer.rebuild_source:
+            source.discount(self._sought)
         self._serials += serials
         self._learned += zip(evidence, weights, strict=True)
         self._seen += map(self._documents.answers, rows)

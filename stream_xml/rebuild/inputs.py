@@ -65,7 +65,6 @@ class RebuildInput(NamedTuple):
         history: History,
     ) -> Self:
         rows, scorers = documents.rows(), blend.scorers if blend else {}
-        outline, shares = source.corpus(rows, Features([])), source.fair_shares(documents)
         return cls(
             settings,
             copy.deepcopy(history),
@@ -73,7 +72,7 @@ class RebuildInput(NamedTuple):
             documents.serials_of(rows),
             copy.copy(featurizer),
             copy.deepcopy(source.vocabulary),
-            outline if shares is None else outline._replace(shares=shares),
+            source.corpus(rows, Features([])),
             source.guesses(rows),
             are_audited(documents, source, rows),
             source.verified_evidence(rows, documents),

@@ -7,8 +7,9 @@ from weakref import WeakMethod
 
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
-from stream_xml._arrays.types import Bools, Floats, Ints, Longs
+from stream_xml._arrays.types import Bools, Ints, Longs
 from stream_xml.documents.answers import Answer, Entries
+from stream_xml.documents.sought import Sought
 from stream_xml.documents.store import DocumentStore
 from stream_xml.documents.traces import Trace
 from stream_xml.errors import EventError
@@ -216,8 +217,8 @@ class RebuildSource(Protocol):
     def corpus(self, rows: Longs, features: Features) -> Corpus:
         """Without the labels' names."""
 
-    def fair_shares(self, documents: DocumentStore) -> Floats | None:
-        """In place of the corpus's, if some examples were sought out for their label."""
+    def discount(self, sought: Mapping[int, Sought]) -> None:
+        """Takes those nodes' surplus examples out of the labels' shares, unless they are out already."""
 
     def guesses(self, rows: Longs) -> Ranking:
         """What the online model predicted for each, before it learned from it."""

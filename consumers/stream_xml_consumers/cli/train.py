@@ -139,7 +139,10 @@ def learn_files(
         if is_closed and not learner.model.settings.closed_labels:
             learner.reconfigure(replace(learner.model.settings, closed_labels=True))
             say("With no --taxonomy, these files gave the labels. From now on any other is refused.")
-        rebuild(learner)
+        if for_labelling:
+            _leave_rebuild_to_server(learner)
+        else:
+            rebuild(learner)
         ledger.note_training(arrived_before + 1, learner.arrivals, time.time())
         loop.finish()
     intake.bad_rows.report()
@@ -156,6 +159,13 @@ def learn_files(
         say(f"No event had a label, so the model goes by the labels' names. {NO_LABELS_HINT}")
     elif not intake.scan.labelled:
         say(f"warning: no event had a label{', so the model will abstain' * (not stored)}. {NO_LABELS_HINT}")
+
+
+def _leave_rebuild_to_server(learner: Learner) -> None:
+    """It can take minutes, in which people may as well label."""
+    learner.calibrate()
+    if learner.rebuilds and learner.history.labels > learner.history.labels_rebuilt:
+        learner.history.ask()
 
 
 def _distill(learner: Learner, intake: Intake) -> None:

@@ -132,7 +132,8 @@ def _answered(batches: Iterator[list[Row]], answered: AnsweredSheet) -> Iterator
 
 
 def _write_retained(data: io.BytesIO, format: Format, request: Request, learner: Learner) -> None:
-    model, events, answered = learner.model, known_documents(learner), AnsweredSheet(learner, None)
+    model, answered = learner.model, AnsweredSheet(learner, None)
+    events = known_documents(learner, only_verified=True)
     sheet = TaggedSheet(None, model, model.predict, request, CrossFitting(lambda: learner))
     with open_sheet(data.write, format, sheet.header, types=sheet.types) as write:
         for start in range(0, len(events), BATCH):

@@ -4,6 +4,7 @@ The learner takes a step for each answer at once. But an answer that comes after
 replay that would have spread it to the others, and the held-out predictions date from before it.
 """
 
+import math
 import threading
 import time
 from contextlib import suppress
@@ -44,6 +45,7 @@ class Updating:
         self._notes: Notes | None = None
         self._changing = threading.RLock()
         self._work = Background[None]("update")
+        self._deadline = math.inf  # for the rebuild that is wanted
         self.is_updating = False
         self.people = {AUDIT}
 
@@ -72,20 +74,20 @@ class Updating:
         if not self.is_updating and self._is_due(LEAST_GROWTH, 1):
             self._work.start(self._update)
             return True
-        return self.is_updating
+        return self.is_updating or self._is_rebuilding()
 
     def finish(self) -> None:
         """Waits until the model has had the answers so far."""
         for _ in range(2):  # the one that is under way may lack the last
             self.catch_up()
             self._work.wait()
+        self._await_rebuild()  # such as the first, which the page does not wait for
 
     def _is_due(self, growth: float, fewest: int) -> bool:
         with self._turn() as learner:
             labelled, arrivals = len(Census.of(learner).labelled), learner.arrivals
-        since = (
-            self.notes.arrival if self.notes.arrival <= arrivals else 0
-        )  # a lost version may have had more
+        # A version that was lost may have had more.
+        since = self.notes.arrival if self.notes.arrival <= arrivals else 0
         enough = max(fewest, growth * labelled)
         return arrivals - since >= enough and answers_since(self._turn, since, self.people) >= enough
 
@@ -97,9 +99,7 @@ class Updating:
                 labelled = len(Census.of(learner).labelled)
             self.notes.arrival = arrival
             AdminQueue(self._store).ask(kind)
-            deadline = time.monotonic() + REBUILD_SECONDS
-            while self._is_rebuilding() and time.monotonic() < deadline:
-                time.sleep(LOOK_SECONDS)
+            self._await_rebuild()
             with self._turn() as learner:
                 estimate = accuracy(learner.model)
             with self._changing:
@@ -109,9 +109,16 @@ class Updating:
         finally:
             self.is_updating = False
 
+    def _await_rebuild(self) -> None:
+        while self._is_rebuilding():
+            time.sleep(LOOK_SECONDS)
+
     def _is_rebuilding(self) -> bool:
+        """One that keeps failing is not waited for again."""
         with self._turn() as learner:
-            return learner.rebuilds and learner.history.is_wanted
+            now, is_wanted = time.monotonic(), learner.rebuilds and learner.history.is_wanted
+            self._deadline = min(self._deadline, now + REBUILD_SECONDS) if is_wanted else math.inf
+            return is_wanted and now < self._deadline
 
     def _save(self) -> None:
         with suppress(StoreError):  # the learner reports a store that cannot be written

@@ -8,9 +8,10 @@ import numpy as np
 from stream_xml._arrays.csr import Lists, SparseRows
 from stream_xml._arrays.parts import Part
 from stream_xml._arrays.rounding import round_weights
-from stream_xml._arrays.types import Floats, Ints, Longs
+from stream_xml._arrays.types import Ints, Longs
 from stream_xml._jit.compiler import typed_once
 from stream_xml.documents.answers import Answer, Answers, Entries, aggregate, is_llm, verified
+from stream_xml.documents.sought import Sought
 from stream_xml.documents.store import DocumentStore
 from stream_xml.events.predictions import Request
 from stream_xml.events.types import Event
@@ -24,6 +25,7 @@ from stream_xml.scorers.base import Ranking
 from stream_xml.scorers.corpus import Corpus
 from stream_xml.settings import Settings
 from stream_xml.tasks.base import Trainer, Vitals
+from stream_xml.tasks.classification._kernels.label_prior import estimate_shares
 from stream_xml.tasks.classification._kernels.label_text import Names, count_names
 from stream_xml.tasks.classification._kernels.linear import DENSE_NODES
 from stream_xml.tasks.classification._kernels.loop import count_rows, meet_nodes, run_steps
@@ -31,12 +33,14 @@ from stream_xml.tasks.classification._kernels.novelty import empty_room, rate_st
 from stream_xml.tasks.classification._kernels.screening import ALARM, HOLD
 from stream_xml.tasks.classification._kernels.state import (
     CONFIRMS,
+    ESTIMATED,
     FRESH,
     LABELLED,
     NODES,
     REPLACES,
     RESENDS,
     ROWS,
+    STEPS,
     Options,
     StepNotes,
 )
@@ -50,7 +54,6 @@ from stream_xml.tasks.classification.priors import named_shares, set_cooccurrenc
 from stream_xml.tasks.classification.reading import Reader
 from stream_xml.tasks.classification.replay import Replay
 from stream_xml.tasks.classification.screening import Screening
-from stream_xml.tasks.classification.sought import fair_shares
 from stream_xml.tasks.classification.state import empty_state, roomy_state, state_from_part, state_to_part
 from stream_xml.tasks.classification.vitals import vitals_of
 from stream_xml.tasks.classification.workspace import workspace
@@ -239,9 +242,16 @@ class ClassificationTrainer(Trainer):
             Features([]).documents(self.vocabulary),
         )
 
-    def fair_shares(self, documents: DocumentStore) -> Floats | None:
-        is_multi = self._predictor.is_multi
-        return None if is_multi else fair_shares(self._state.shares, documents, self._taxonomy)
+    def discount(self, sought: Mapping[int, Sought]) -> None:
+        if self._predictor.is_multi or not sought:
+            return
+        shares, counters, tree = self._state.shares, self._state.counters, self._taxonomy.tree()
+        for node, own in sought.items():
+            lineage = [*self._taxonomy.lineage(node)]
+            excess = np.clip(shares.yes[node] - own.fair, 0, own.surplus)
+            shares.yes[lineage] = (shares.yes[lineage] - excess).clip(min=0)
+        estimate_shares(shares, False, tree, tree.leaves)
+        counters[ESTIMATED] = counters[STEPS]  # so that the next falls after the next batch
 
     def guesses(self, rows: Longs) -> Ranking:
         buffer = self._replay.buffer

@@ -7,6 +7,7 @@ import pytest
 
 from stream_xml.events.types import Event
 from stream_xml.snapshots import Store, Writer
+from stream_xml_consumers.cli.stored import load_learner
 from stream_xml_consumers.core.ports import Post
 from stream_xml_consumers.files import journal
 from tests.consumers.rig import documents
@@ -78,6 +79,15 @@ def test_it_leaves_a_running_learner_its_store(run, trained, web):
         assert served.end() == 1
         assert "is in use" in served.log
         learner.check()
+
+
+def test_a_file_is_learned_without_a_rebuild_which_is_left_to_the_server(run, write, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr("stream_xml_consumers.cli.web.run_service", lambda *_: 0)
+    write("old.jsonl", documents(60))
+    assert run("web old.jsonl --model m").status == 0
+    learner = load_learner("m")
+    assert (learner.retained, learner.model.last_rebuild, learner.history.is_wanted) == (60, None, True)
 
 
 def test_it_refuses_another_address_without_a_token(run, monkeypatch):

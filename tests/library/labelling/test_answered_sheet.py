@@ -28,3 +28,10 @@ def test_an_answer_is_written_into_the_rows_own_cells(tmp_path, settings, cells,
         [row] = file
     sheet = AnsweredSheet(taught([row.event, Event(1, **answer, source="ana")], settings, TREE), file.table)
     assert ",".join(sheet.cells(sheet.event(row.event), row.cells)[2:]) == wanted
+
+
+def test_a_language_models_answer_is_not_taken_for_a_persons():
+    rows = [Event(1, "some words"), Event(2, "other words")]
+    said = [Event(1, labels="t1", source="llm:small"), Event(2, labels="t1", source="ana")]
+    sheet = AnsweredSheet(taught([*rows, *said], SINGLE, TREE), None)
+    assert [sheet.event(row).has_evidence for row in rows] == [False, True]

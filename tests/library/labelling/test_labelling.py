@@ -87,13 +87,21 @@ def test_the_labels_take_turns_at_batches():
 
 
 @pytest.mark.parametrize(("source", "is_even"), [("ana", True), (None, False)])
-def test_a_batch_for_one_label_does_not_make_a_rebuild_take_it_for_the_commonest(source, is_even):
+def test_a_batch_for_one_label_does_not_make_the_model_take_it_for_the_commonest(source, is_even):
     events = labelled(600)
-    learner = taught([replace(each, labels=None) for each in events], Settings(), TREE)
-    sought = [each.id for each in events if each.labels == "t1"][:40]
+    learner = taught([*events[:12], *(replace(each, labels=None) for each in events[12:])], Settings(), TREE)
+    sought = [each.id for each in events[12:] if each.labels == "t1"][:40]
     learner.process([Event(identity, labels="t1", source=source, ts=1e9) for identity in sought])
+    assert (learner.rebuild_input().outline.shares[TREE.find("t1")] < 0.27) == is_even
     learner.relearn()
-    assert (learner.rebuild_input().outline.shares[TREE.find("t1")] < 0.4) == is_even
+    assert (sum(own.assigned == ["t1"] for own in answers(learner, events)) < 180) == is_even
+
+
+def test_no_figure_rests_on_a_language_models_answers():
+    learner = taught([replace(each, source="llm:small") for each in labelled(400)])
+    learner.calibrate()
+    assert (quality.judged(learner.model), quality.accuracy(learner.model)) == (0, None)
+    assert quality.automation(learner.model, 0.8).share is None
 
 
 def test_a_refreshed_model_keeps_its_blend_and_its_targets():
