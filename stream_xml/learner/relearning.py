@@ -25,6 +25,7 @@ from stream_xml.tasks.plan import Plan
 
 SLICE = 512  # documents
 _MOST_SOUGHT = 4  # examples from batches, that are learned before they are discounted
+_MOST_SLICES = 500  # for the sake of that
 _JUDGED_ON = 1000  # about so many of a source's answers give its reliability
 
 
@@ -96,8 +97,8 @@ class Relearning:
             self._follow(rows[first : first + SLICE])
             yield
         reached, newest = self._serials[-1] if self._serials else 0, documents.last_serial
-        surplus = sum(own.surplus for own in self._sought.values())
-        size = min(math.ceil(_MOST_SOUGHT * len(documents) / surplus), SLICE) if surplus else SLICE
+        slices = min(sum(own.surplus for own in self._sought.values()) / _MOST_SOUGHT, _MOST_SLICES)
+        size = min(math.ceil(len(documents) / slices), SLICE) if slices else SLICE
         while True:
             first = bisect_right(documents.serials, reached)
             end = first + size + documents.last_serial - newest  # so that it gains on any stream
