@@ -1,4 +1,4 @@
-"""A rebuild and the tagging of an archive, on Dask workers over TCP.
+"""A rebuild and the tagging of a dataset, on Dask workers over TCP.
 
 scaling     the time on one worker and on two, and whether a killed worker changes the result
 arithmetic  the serial share and the bytes moved, and what they predict for more workers
@@ -35,7 +35,7 @@ from tests.consumers.dask_cluster import DaskCluster
 
 LINK = 1.25e9  # bytes a second, on a network of 10 Gbit/s
 WORKERS = 2, 16, 128
-ARCHIVE = 1_000_000_000, 1_000_000  # documents in the archive of the arithmetic, and in each of its parts
+DATASET = 1_000_000_000, 1_000_000  # documents in the dataset of the arithmetic, and in each of its parts
 
 
 class Work:
@@ -46,11 +46,11 @@ class Work:
         if not self.store.exists():
             run("train", data.folder / "train.jsonl.gz", "--model", self.store, "--complete")
         self._learner = load_learner(str(self.store))
-        (folder / "archive").mkdir()
+        (folder / "dataset").mkdir()
         rows = ({"id": number, "text": row["text"]} for number, row in enumerate(cycle(data.test)))
         for part in range(parts):
             table = pyarrow.Table.from_pylist([*islice(rows, documents)])
-            pyarrow.parquet.write_table(table, folder / "archive" / f"part-{part}.parquet")
+            pyarrow.parquet.write_table(table, folder / "dataset" / f"part-{part}.parquet")
 
     def rebuild(self, address: str | None) -> str:
         """On one thread of its own, as the service does by default."""
@@ -61,7 +61,7 @@ class Work:
     def tag(self, address: str | None) -> str:
         with tempfile.TemporaryDirectory(dir=self.folder) as output:
             flags = ["--cluster", address] if address else []
-            run("predict", self.folder / "archive", "--model", self.store, "--output", output, *flags)
+            run("predict", self.folder / "dataset", "--model", self.store, "--output", output, *flags)
             files = sorted(Path(output).glob("*.jsonl"))
             self.written = sum(file.stat().st_size for file in files)
             return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
@@ -183,8 +183,8 @@ def arithmetic(work: Work) -> None:
 
     rebuilding, (tasks, steps) = metered(work.rebuild), metered(work.tag)
     rate = work.documents / len(tasks) / median(task.seconds for task in tasks)  # the first loads the model
-    parts = ARCHIVE[0] // ARCHIVE[1]
-    large = [Task(tasks[0].shared * (not part), tasks[0].own, ARCHIVE[1] / rate) for part in range(parts)]
+    parts = DATASET[0] // DATASET[1]
+    large = [Task(tasks[0].shared * (not part), tasks[0].own, DATASET[1] / rate) for part in range(parts)]
     serial = sum(step.seconds for step in steps)
     longer = [Step(serial / 2 / parts, part, waits) for waits in (False, True) for part in range(parts)]
     print_table(
@@ -200,10 +200,10 @@ def arithmetic(work: Work) -> None:
         [
             row("a rebuild", *rebuilding),
             row(f"tagging {work.documents:,} documents", tasks, steps),
-            row(f"tagging {ARCHIVE[0]:,} in {parts:,} parts, extrapolated", large, longer),
+            row(f"tagging {DATASET[0]:,} in {parts:,} parts, extrapolated", large, longer),
         ],
     )
-    read = sum(file.stat().st_size for file in (work.folder / "archive").iterdir())
+    read = sum(file.stat().st_size for file in (work.folder / "dataset").iterdir())
     flows = (rounded(size / work.documents) for size in (read, work.written))
     print_table(
         [
@@ -220,7 +220,7 @@ def main() -> None:
     parser = parser_for(__doc__, ("scaling", "arithmetic"))
     parser.add_argument("--set", default="wordnet", help="a set of texts (default: wordnet)")
     parser.add_argument("--model", type=Path, help="a store to train only if it is missing, and to keep")
-    parser.add_argument("--parts", type=int, default=32, help="of the archive (default: 32)")
+    parser.add_argument("--parts", type=int, default=32, help="of the dataset (default: 32)")
     parser.add_argument("--documents", type=int, default=8000, help="in each part (default: 8,000)")
     apart(measure, parser.parse_args())
 

@@ -107,7 +107,7 @@ predictors:
   tolerations: []
   topologySpreadConstraints: []
 
-# A Dask scheduler and workers, for rebuilds and archives. It needs an image with the `cluster` extra.
+# A Dask scheduler and workers, for rebuilds and datasets. It needs an image with the `cluster` extra.
 cluster:
   enabled: false
   tlsSecret: ""  # an existing Secret with ca.crt, tls.crt and tls.key. Default: one that the chart makes

@@ -4,7 +4,7 @@ examples:
   stream-xml predict new.jsonl --model model > predictions.jsonl
   stream-xml predict tickets.csv --model model --precision 0.95 --format csv > tagged.csv
   stream-xml predict products.xlsx --model model --format xlsx > tagged.xlsx
-  stream-xml predict s3://bucket/archive --model model --output s3://bucket/tagged
+  stream-xml predict s3://bucket/dataset --model model --output s3://bucket/tagged
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from stream_xml.errors import UsageError
-from stream_xml_consumers.cli.archive import add_archive_arguments, tag_archive
+from stream_xml_consumers.cli.bulk import add_bulk_arguments, tag_in_bulk
 from stream_xml_consumers.cli.flags import add_format_argument, add_precision_arguments, positive, showable
 from stream_xml_consumers.cli.inputs import EVENTS_HELP, add_file_arguments, open_events, refuse_new_features
 from stream_xml_consumers.cli.stored import add_model_argument, learner_behind, load_snapshot
@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=True,
         help="whether a sheet's blank labels are filled in, as they are by default. With --output none is",
     )
-    add_archive_arguments(parser)
+    add_bulk_arguments(parser)
     add_file_arguments(parser)
 
 
@@ -87,7 +87,7 @@ def run(arguments: argparse.Namespace) -> None:
     fills = arguments.fill and arguments.format != "json" and arguments.output is None
     _tell_support(model, request, fills=fills)
     if arguments.output is not None:
-        tag_archive(arguments, snapshot, model, request)
+        tag_in_bulk(arguments, snapshot, model, request)
         return
     with (
         open_events(

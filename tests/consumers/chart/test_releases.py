@@ -88,7 +88,8 @@ def test_the_default_release(site, namespace):
     assert "Resuming from version" in learner.log
 
     # The documented backup and restore
-    learner.run("sh", "-c", f"tar -C {VOLUME}/model -cf /tmp/model.tar manifests parts")
+    folders = "manifests parts archive forgotten"
+    learner.run("sh", "-c", f"tar -C {VOLUME}/model --ignore-failed-read -cf /tmp/model.tar {folders}")
     learner.run("sh", "-c", f"tar -C {VOLUME} -xf - --one-top-level=restored </tmp/model.tar")
     store = {"name": "STREAM_XML_MODEL__STORE", "value": f"{VOLUME}/restored"}
     namespace.helm("upgrade", "--wait", values={**values, "extraEnv": [store]})

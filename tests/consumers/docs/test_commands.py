@@ -28,7 +28,7 @@ PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def needs_only_files(command):
-    """An encoder would be downloaded, and an archive or a cluster is the reader's own."""
+    """An encoder would be downloaded, and a dataset or a cluster is the reader's own."""
     return not re.search("--(encoder|output|cluster)", command) and all(
         program in ("cat", "echo") or (program == "stream-xml" and words[0] in ON_FILES)
         for program, *words in calls(command) or [[""]]

@@ -138,7 +138,7 @@ def test_workers_run_the_sentence_model(dask, run, write, tmp_path, sent):
     assert "_encode" in sent
 
 
-def test_an_archive_is_tagged_on_a_cluster(dask, run, write, tickets, sent):
+def test_a_dataset_is_tagged_on_a_cluster(dask, run, write, tickets, sent):
     Path("in").mkdir()
     for number in range(3):
         write(f"in/{number}.jsonl", tickets[number::3])

@@ -1,4 +1,4 @@
-"""`predict --output`: an archive is tagged part by part, on this machine's cores or on a cluster."""
+"""`predict --output`: a dataset is tagged part by part, on this machine's cores or on a cluster."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from stream_xml.events.predictions import Request
     from stream_xml.learner.model import Model
     from stream_xml.snapshots import Snapshot
-    from stream_xml_consumers.files.archive.job import Job
+    from stream_xml_consumers.files.bulk.job import Job
 
 _MOST_WARNINGS = 20
 
 
-def add_archive_arguments(parser: argparse.ArgumentParser) -> None:
+def add_bulk_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "archives", "With --output, EVENTS may be on S3. The same command goes on where it stopped."
+        "datasets", "With --output, EVENTS may be on S3. The same command goes on where it stopped."
     )
     group.add_argument(
         "--output",
@@ -36,11 +36,11 @@ def add_archive_arguments(parser: argparse.ArgumentParser) -> None:
     add_cluster_argument(where, "tag the files")
 
 
-def tag_archive(arguments: argparse.Namespace, snapshot: Snapshot, model: Model, request: Request) -> None:
+def tag_in_bulk(arguments: argparse.Namespace, snapshot: Snapshot, model: Model, request: Request) -> None:
     from stream_xml.snapshots.packing import pack
-    from stream_xml_consumers.files.archive.folders import open_folder, open_source
-    from stream_xml_consumers.files.archive.job import Job
-    from stream_xml_consumers.files.archive.tagger import Tagger
+    from stream_xml_consumers.files.bulk.folders import open_folder, open_source
+    from stream_xml_consumers.files.bulk.job import Job
+    from stream_xml_consumers.files.bulk.tagger import Tagger
 
     (source, only), target = open_source(arguments.events), open_folder(arguments.output)
     options = reading_options(arguments, "wanted" if request.conditioned else "ignored")

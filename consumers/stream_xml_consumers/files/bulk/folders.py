@@ -44,7 +44,7 @@ class Folder(Protocol):
 
 def open_folder(location: str) -> Folder:
     if location.startswith("s3://"):
-        from stream_xml_consumers.files.archive.s3 import S3Folder
+        from stream_xml_consumers.files.bulk.s3 import S3Folder
 
         return S3Folder(location.rstrip("/"))
     if location in ("", "-") or re.match(r"(?!file://)\w+://", location):

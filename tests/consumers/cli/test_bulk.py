@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from stream_xml.errors import UsageError
-from stream_xml_consumers.files.archive import tagger
-from stream_xml_consumers.files.archive.folders import open_folder
-from stream_xml_consumers.files.archive.tagger import Tagger
+from stream_xml_consumers.files.bulk import tagger
+from stream_xml_consumers.files.bulk.folders import open_folder
+from stream_xml_consumers.files.bulk.tagger import Tagger
 from stream_xml_consumers.workers import pool
 from tests.library.snapshots.conftest import s3_endpoint, s3_location  # noqa: F401
 
@@ -20,7 +20,7 @@ COMMAND = "predict in --model m --output out"
 
 
 @pytest.fixture
-def archive(run, write, tickets):
+def dataset(run, write, tickets):
     write("events.jsonl", tickets)
     assert run("train events.jsonl --model m --scorer linear").status == 0
     for name, number in ("a.jsonl", 0), ("x/b.jsonl", 1), ("x/y/b.jsonl", 2):
@@ -29,7 +29,7 @@ def archive(run, write, tickets):
 
 
 @pytest.fixture
-def tagged(archive, monkeypatch):
+def tagged(dataset, monkeypatch):
     """The names of the parts that workers were given."""
     names, call = [], Tagger.__call__
     monkeypatch.setattr(pool, "Pool", lambda _: ThreadPoolExecutor(1))
@@ -55,7 +55,7 @@ def ids(name):
 
 
 @pytest.mark.slow
-def test_each_part_gets_the_predictions_that_it_would_get_alone(run, archive):
+def test_each_part_gets_the_predictions_that_it_would_get_alone(run, dataset):
     ran = run(f"{COMMAND} --top-k 2 --workers 2")
     assert (ran.status, ran.out, ran.err) == (0, "", "out has 157 predictions, in 3 parts.\n")
     names = "a.jsonl", "x/b.jsonl", "x/y/b.jsonl"
@@ -198,12 +198,12 @@ def test_a_folders_name_serves_as_a_feature(run, tagged):
         assert outputs()[f"shop={shop}/0.parquet.jsonl"].count(f'"assigned":["{shop}"]') == 20
 
 
-def test_a_single_file_is_an_archive_of_one_part(run, tagged):
+def test_a_single_file_is_a_dataset_of_one_part(run, tagged):
     assert run("predict in/a.jsonl --model m --output out").status == 0
     assert sorted(outputs()) == ["_SUCCESS", "a.jsonl"]
 
 
-def test_an_archive_on_s3(run, tagged, s3_location, tickets):  # noqa: F811
+def test_a_dataset_on_s3(run, tagged, s3_location, tickets):  # noqa: F811
     put("in/day=a%3Ab/料理 #1.parquet", tickets)
     source, target = open_folder(s3_location), open_folder(f"{s3_location}/out")
     for name in open_folder("in").entries():

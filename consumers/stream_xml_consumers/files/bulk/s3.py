@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from stream_xml.snapshots.s3 import S3Bucket
-from stream_xml_consumers.files.archive.folders import Entry
+from stream_xml_consumers.files.bulk.folders import Entry
 
 
 class S3Folder(S3Bucket):

@@ -1,4 +1,4 @@
-"""Tags one part of an archive. A worker is sent a `Tagger` once, and calls it for each of its parts."""
+"""Tags one part of a dataset. A worker is sent a `Tagger` once, and calls it for each of its parts."""
 
 import hashlib
 import logging
@@ -20,8 +20,8 @@ from stream_xml.readers.tables import TableReader
 from stream_xml.snapshots import Manifest, Snapshot
 from stream_xml.snapshots.packing import unpack
 from stream_xml_consumers.core.restoring import model_of
-from stream_xml_consumers.files.archive.folders import RECORDS, Entry, Folder
 from stream_xml_consumers.files.bad_rows import BadRows
+from stream_xml_consumers.files.bulk.folders import RECORDS, Entry, Folder
 from stream_xml_consumers.files.outputs import open_output
 from stream_xml_consumers.files.predictions import predicted_rows
 
@@ -112,7 +112,7 @@ class Tagger:
         with self.source.fetched(part.name) as path:
             try:
                 file = EventFile(str(path), shared, place, columns_of(part.name))
-            except UsageError:  # the archive's columns have changed over time
+            except UsageError:  # the dataset's columns have changed over time
                 file = EventFile(str(path), own, place, columns_of(part.name))
                 logging.getLogger(__name__).warning(
                     "Its columns differ from other parts'. %s", file.guess or place

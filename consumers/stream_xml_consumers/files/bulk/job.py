@@ -1,4 +1,4 @@
-"""Which parts of an archive are still to be tagged. Beside the predictions, the output holds:
+"""Which parts of a dataset are still to be tagged. Beside the predictions, the output holds:
 
 _stream-xml/plan.json   the input, the model and the options, which a later run must share
 _stream-xml/done/       an empty file for each finished part: its receipt, its documents and its bad rows
@@ -17,8 +17,8 @@ from stream_xml._arrays.parts import MODEL_PREFIX
 from stream_xml.errors import FileError, UsageError
 from stream_xml.learner.model import Model
 from stream_xml.readers.folder import is_marker
-from stream_xml_consumers.files.archive.folders import Folder, open_folder
-from stream_xml_consumers.files.archive.tagger import PLAN, RECEIPTS, Columns, Part, Tagged, Tagger, kind_of
+from stream_xml_consumers.files.bulk.folders import Folder, open_folder
+from stream_xml_consumers.files.bulk.tagger import PLAN, RECEIPTS, Columns, Part, Tagged, Tagger, kind_of
 
 _SUCCESS = "_SUCCESS"
 _SUFFIXES = {"json": ".jsonl", "csv": ".csv", "xlsx": ".xlsx", "parquet": ".parquet"}

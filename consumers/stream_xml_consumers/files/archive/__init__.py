@@ -1,1 +1,0 @@
-"""Tags an archive, a part for each part. `job` plans a run, and `tagger` is what its workers do."""
