@@ -153,6 +153,13 @@ def erase():
     learner.erase(learner.traces)
 
 
+def label_a_batch():
+    """As a person does on the page: one label for several documents at once."""
+    learner = Learner()
+    learner.process([Event(id=number, text="word") for number in range(20)])
+    learner.process([Event(id=number, labels="leaf", source="person", ts=1.0) for number in range(8)])
+
+
 def skim():
     """The ids of the unlabelled documents that a learner passes over."""
     skim_values(Joined.of([b'{"text": "word"}']))
@@ -181,6 +188,7 @@ if __name__ == "__main__":
     look_up()
     rerank()
     erase()
+    label_a_batch()
     skim()
     exercise("sequence")
     for task in "single", "multi":

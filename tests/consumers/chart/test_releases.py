@@ -151,7 +151,7 @@ def test_the_secured_and_monitored_release(site, namespace, broker, request):
         strimzi={"cluster": "kafka"},
     )
     for learner in live_through(namespace, site, values):
-        assert "This is stream-xml." in learner.get("/", "api")
+        assert "<title>stream-xml</title>" in learner.get("/", "api")
         assert learner.get("/v1/model", "api") is None  # without the token
         assert "a taxonomy of 4 leaves" in namespace.kubelet.of("doctor")[0].log
         assert "over SASL_SSL" in namespace.kubelet.of("doctor")[0].log
@@ -232,7 +232,8 @@ def test_a_release_with_a_dask_cluster(site, namespace):
     namespace.helm("upgrade", "--wait", values=values)
     assert namespace.get("secrets", f"{NAME}-cluster")["data"] == certificates
     namespace.helm("uninstall", "--wait")
-    assert [each.process.wait(PATIENCE) for each in (scheduler, worker)] == [0, 0], namespace.kubelet.logs()
+    # Not the worker's status: Dask's worker fails if its scheduler happens to stop first.
+    assert scheduler.process.wait(PATIENCE) == 0, namespace.kubelet.logs()
 
 
 def test_a_release_that_cannot_work_says_why_and_can_be_mended(site, namespace):
