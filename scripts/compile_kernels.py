@@ -27,6 +27,7 @@ from stream_xml.labels.prior import Prior
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
+from stream_xml.learner.revising import relearn
 from stream_xml.rebuild.result import Rebuilt
 from stream_xml.settings import SCORERS, Settings
 from stream_xml.snapshots import Store, Writer
@@ -112,7 +113,7 @@ def exercise(task, scorer="auto", *, dense=False, leaves=LEAVES):
     learner = Learner.from_parts(parts)
     work(learner, events)
     predict(learner.model, events)
-    learner.relearn()
+    relearn(learner)
 
 
 def rerank():

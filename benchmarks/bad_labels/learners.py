@@ -16,6 +16,7 @@ from stream_xml.documents.undoing import Undo
 from stream_xml.events.predictions import Request
 from stream_xml.events.types import Event
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.revising import relearn
 from stream_xml.settings import Settings
 
 
@@ -75,7 +76,7 @@ class StreamXml(Online):
 
     def undo(self, source: str) -> None:
         answers = (answer for document in self._learner.documents() for answer in document.answers)
-        self._learner.relearn(Undo({answer.arrival for answer in answers if answer.source == source}))
+        relearn(self._learner, Undo({answer.arrival for answer in answers if answer.source == source}))
 
 
 @cache

@@ -60,11 +60,6 @@ def typed_once(compiled: Function) -> Function:
     return cast(Function, call)
 
 
-def usable_cores() -> int:
-    """The number that this process may run on, or NUMBA_NUM_THREADS."""
-    return int(numba.config.NUMBA_NUM_THREADS)
-
-
 def _fingerprint(address: int, array_type: int) -> Any:
     return hash_types(address, array_type)
 

@@ -9,6 +9,7 @@ from stream_xml.errors import EventError, UsageError
 from stream_xml.estimators.inputs import paired
 from stream_xml.evaluation.audit import FEWEST_LABELLED, Audit, Suspect
 from stream_xml.events.types import Event
+from stream_xml.learner.fitting import fit
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
 
@@ -37,12 +38,7 @@ def suspects_among(events: Sequence[Event], like: Model, count: int | None) -> l
         raise EventError(error.cause, f"Row {place}: {error}")
 
     def learn(events: Sequence[Event], *, rebuild: bool) -> Model:
-        learner = Learner(settings, checker.model.taxonomy)
-        learner.distill(events, len(events))
-        learner.process(events)
-        if rebuild:
-            learner.adopt(learner.rebuild(cross_fits=False))
-        return learner.model
+        return fit(Learner(settings, checker.model.taxonomy), events, rebuild=rebuild)
 
     audit = Audit(events, checker.model.taxonomy, settings.task)
     audit.cross_validate(learn, settings.seed)

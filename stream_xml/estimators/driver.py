@@ -18,9 +18,11 @@ from stream_xml.labels.reliability import Reliability
 from stream_xml.labels.taxonomy import Path
 from stream_xml.learner.batch import Batch
 from stream_xml.learner.change_log import MOST_LOGGED, UNSAVED, last_change, log_to_part
+from stream_xml.learner.distilling import adopting_table, distillation
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
 from stream_xml.learner.outcome import Rejection
+from stream_xml.learner.restructuring import change_taxonomy, undo_change
 from stream_xml.snapshots import Store, Transaction
 
 _PIECE = 500  # events that are taken at a time
@@ -66,7 +68,7 @@ class Driver:
             self.model.featurizer.embed([])  # likewise, it may download a sentence model
             if learner.needs_table(len(events)):
                 self._settle()
-                self._change(self._adopt_table, learner.distillation(events, len(events)).run())
+                self._change(self._adopt_table, distillation(learner, events, len(events)).run())
             for first in range(0, len(events), _PIECE):
                 self._change(take, slice(first, first + _PIECE))
         return rejections
@@ -123,7 +125,7 @@ class Driver:
         with self._lock:
             learner = self._settle()
             before, learner.model.version = learner.to_parts(), UNSAVED
-            self._change(learner.change_taxonomy, *changes)
+            self._change(change_taxonomy, learner, *changes)
             self._unsaved = [*self._unsaved, before][-MOST_LOGGED:]
             self._follow_change(any(change.relearns for change in changes))
 
@@ -136,7 +138,7 @@ class Driver:
                 parts = self.store.restore_version(version, lambda snapshot: snapshot.parts)
             else:
                 raise UsageError("A copy of an estimator cannot undo a change that was made before it.")
-            self._change(learner.undo_change, Learner.from_parts(parts))
+            self._change(undo_change, learner, Learner.from_parts(parts))
             del self._unsaved[-1:]
             self._follow_change(learner.history.is_wanted)
 
@@ -185,7 +187,7 @@ class Driver:
 
     def _adopt_table(self, distilled: Featurizer) -> None:
         learner = self._open()
-        for _ in learner.adopting_table(distilled):
+        for _ in adopting_table(learner, distilled):
             pass
         self.model = learner.model
 

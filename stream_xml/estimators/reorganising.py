@@ -9,6 +9,7 @@ from stream_xml.estimators.estimator import Estimator, File
 from stream_xml.estimators.inputs import as_labels, shaped_like
 from stream_xml.evaluation.preview import preview
 from stream_xml.labels.changes import Change
+from stream_xml.learner.restructuring import plan_change
 from stream_xml.readers.cells import cell_text
 from stream_xml.readers.changes import NO_NUMBER, Sheet, aliases_in, changes_in, read_sheet
 
@@ -35,7 +36,7 @@ class ReorganisingEstimator(Estimator):
     def preview_taxonomy_change(self, changes: Rows) -> list[dict[str, Any]]:
         """How often the best label is right `before` and `after`, on held-out documents. Nothing changes."""
         learner = self._driver.copy_of_learner()
-        plan = learner.plan_change(*changes_in(_sheet(changes, ["action", "label", "to"])))
+        plan = plan_change(learner, *changes_in(_sheet(changes, ["action", "label", "to"])))
         return [effect._asdict() for effect in preview(learner, plan, lambda *_: None)]
 
     def relabel(self, labels: Iterable[Any]) -> Any:

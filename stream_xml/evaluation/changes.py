@@ -8,10 +8,11 @@ from stream_xml.labels.changes import Change
 from stream_xml.labels.evidence import Evidence
 from stream_xml.labels.taxonomy import SEPARATOR, Taxonomy
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.restructuring import plan_change
 
 
 def describe(learner: Learner, *changes: Change) -> Iterator[str]:
-    plan = learner.plan_change(*changes)
+    plan = plan_change(learner, *changes)
     old, new = plan.old, plan.new
     successors = {node: min(own) for node, own in plan.successors.items()}
     labelled = Counter(

@@ -14,6 +14,7 @@ from stream_xml.features.near_duplicates import near_duplicate_groups
 from stream_xml.labels.changes import Restructuring
 from stream_xml.labels.evidence import Evidence
 from stream_xml.labels.taxonomy import SEPARATOR, Taxonomy
+from stream_xml.learner.fitting import fit
 from stream_xml.learner.learner import Learner
 from stream_xml.settings import Settings
 from stream_xml.tasks.classification.reading import Reader
@@ -80,12 +81,8 @@ def preview(learner: Learner, plan: Restructuring, on_progress: Callable[[int, f
 def _best_leaves(
     settings: Settings, taxonomy: Taxonomy, training: Sequence[Event], tested: Sequence[Event]
 ) -> Iterator[int]:
-    learner = Learner(replace(settings, quarantine=False), taxonomy)
-    learner.distill(training, len(training))
-    learner.process(training)
-    if learner.rebuilds:
-        learner.adopt(learner.rebuild(cross_fits=False))
-    for each in learner.model.predict(tested, Request(top_k=1)):
+    model = fit(Learner(replace(settings, quarantine=False), taxonomy), training)
+    for each in model.predict(tested, Request(top_k=1)):
         yield (isinstance(each, Prediction) and each.labels and taxonomy.find(each.labels[0].label)) or 0
 
 

@@ -13,6 +13,7 @@ from stream_xml._arrays.types import Floats, Ints, Longs
 from stream_xml.features._kernels.lookup import Lookup, add_rows, lookup_of
 
 _SHORT = 100  # terms, which about 35 words give
+_GROWTH, _STEP, _ENOUGH = 3, 100, 3000  # a stream gets a table at 0, 100, 400, 1,300 and 4,000 documents
 
 
 class Rows(NamedTuple):
@@ -34,6 +35,9 @@ class TermTable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TermTable, (self._general, self._own, self.documents)
+
+    def is_outgrown(self, documents: int) -> bool:
+        return self.documents < _ENOUGH and documents >= _GROWTH * self.documents + _STEP
 
     def vectors(self, terms: SparseRows) -> Floats:
         """One for each document, which is zero if the table has none of its terms.

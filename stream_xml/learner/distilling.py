@@ -1,24 +1,22 @@
-"""When a learner needs a new table of terms, and from which texts."""
+"""Fits a new table of terms to a learner's texts, and has the learner take it up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from random import Random
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from stream_xml.documents.store import DocumentStore
 from stream_xml.events.types import Event
 from stream_xml.features.distillation import Sample, distill, start_of
 from stream_xml.features.featurizer import Featurizer
 from stream_xml.features.label_text import label_text
-from stream_xml.features.term_table import TermTable
+from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
+from stream_xml.learner.revising import relearning
 
 _CANDIDATES, _MOST_NAMES = 10_000, 500  # the texts from which the sample is chosen, and labels that join it
-_GROWTH, _STEP, _ENOUGH = 3, 100, 3000  # a stream gets a table at 0, 100, 400, 1,300 and 4,000 documents
-
-
-def is_outgrown(table: TermTable, documents: int) -> bool:
-    return table.documents < _ENOUGH and documents >= _GROWTH * table.documents + _STEP
 
 
 class Distillation(NamedTuple):
@@ -46,3 +44,24 @@ class Distillation(NamedTuple):
         encoder = self.featurizer.load_encoder()
         assert encoder
         return self.featurizer.with_table(distill(encoder, self.sample))
+
+
+def distillation(learner: Learner, coming: Iterable[Event] = (), count: int = 0) -> Distillation:
+    """All that the fitting of a table needs, for another process. `count` more events are to come."""
+    learner.erased_terms = np.zeros(0, np.int64)
+    return Distillation.of(learner.model, learner.store, coming, count)
+
+
+def adopting_table(learner: Learner, distilled: Featurizer) -> Iterator[None]:
+    """Relearns with the result of the last `distillation`. It yields between slices."""
+    assert distilled.table
+    assert learner.erased_terms is not None
+    table, learner.erased_terms = distilled.table.without(learner.erased_terms), None
+    yield from relearning(learner, featurizer=distilled.with_table(table))
+
+
+def renew_table(learner: Learner, coming: Iterable[Event] = (), count: int = 0) -> None:
+    """Fits and adopts a table at once, if one is needed."""
+    if learner.needs_table(count):
+        for _ in adopting_table(learner, distillation(learner, coming, count).run()):
+            pass

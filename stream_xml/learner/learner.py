@@ -1,13 +1,11 @@
 """Learns from a stream of events: holds the model, the documents and the drift watch, and saves them."""
 
 import math
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
 
 from stream_xml._arrays.parts import CHANGE_LOG, Parts
 from stream_xml._arrays.storage import require
@@ -23,37 +21,28 @@ from stream_xml.documents.traces import (
     traces_from_part,
     traces_to_part,
 )
-from stream_xml.documents.undoing import Revision, Rollback, unchanged
 from stream_xml.documents.waiting import WaitingFeedback
 from stream_xml.drift.watch import Watch
 from stream_xml.errors import UsageError
 from stream_xml.events.predictions import Request
 from stream_xml.events.types import Event, Tombstone
 from stream_xml.features.extract import Features
-from stream_xml.features.featurizer import Featurizer
-from stream_xml.labels.changes import FIXED_TAGS, Change, Restructuring, is_same_numbering, take_up
+from stream_xml.labels.changes import take_up
 from stream_xml.labels.prior import Prior
-from stream_xml.labels.reversal import reversal
 from stream_xml.labels.spelling import Spelling
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.batch import Batch, Stages
 from stream_xml.learner.change_log import (
-    MOST_LOGGED,
     Logged,
-    fingerprint,
     log_from_part,
     log_to_part,
 )
-from stream_xml.learner.distilling import Distillation, is_outgrown
 from stream_xml.learner.join import Document, Joiner
 from stream_xml.learner.migration import migrated, stored_settings
 from stream_xml.learner.model import SETTINGS, TAXONOMY, Model, reading_parts
 from stream_xml.learner.outcome import Outcome, Rejection, Shed
 from stream_xml.learner.rebuilds import Rebuilds
-from stream_xml.learner.relearning import Relearning, misjudged_sources, orphaned_labels
-from stream_xml.learner.reverting import Reverting
 from stream_xml.learner.stripping import Stripping
-from stream_xml.learner.wording import translated
 from stream_xml.rebuild.history import History
 from stream_xml.rebuild.inputs import RebuildInput
 from stream_xml.rebuild.result import Rebuilt
@@ -79,9 +68,9 @@ class Learner:
     model: Model
     trainer: Trainer
     watch: Watch
-    _prior: Prior | None
-    _rebuilds: Rebuilds
-    _erased: Longs | None = None  # the terms that were erased since a distillation began, if one has
+    prior: Prior | None
+    rebuilding: Rebuilds
+    erased_terms: Longs | None = None  # the terms that were erased since a distillation began, if one has
 
     def __init__(
         self, settings: Settings = Settings(), taxonomy: Taxonomy | None = None, prior: Prior | None = None
@@ -92,20 +81,16 @@ class Learner:
         self.traces: list[Trace] = []  # of the deleted documents that are not yet erased
         self.change_log: list[Logged] = []
         self._start(Model(settings, own), History())
-        self._configure(settings, prior)
+        self.configure(settings, prior)
 
     @property
     def retained(self) -> int:
-        return len(self._joiner.documents)
+        return len(self.store)
 
     @property
     def evicted(self) -> int:
         """How many documents had to make room for others. Relearning forgets what they taught."""
-        return self._joiner.documents.evicted
-
-    @property
-    def prior(self) -> Prior | None:
-        return self._prior
+        return self.store.evicted
 
     @property
     def retains_nearly_all(self) -> bool:
@@ -113,12 +98,12 @@ class Learner:
 
     @property
     def is_half_full(self) -> bool:
-        return self._joiner.documents.is_over(0.5)
+        return self.store.is_over(0.5)
 
     @property
     def arrivals(self) -> int:
         """How many answers have ever come. Each is known by its place among them."""
-        return self._joiner.documents.log.arrivals
+        return self.store.log.arrivals
 
     @property
     def waiting(self) -> int:
@@ -130,16 +115,16 @@ class Learner:
 
     @property
     def last_serial(self) -> int:
-        return self._joiner.documents.last_serial
+        return self.store.last_serial
 
     @property
     def history(self) -> History:
-        return self._rebuilds.history
+        return self.rebuilding.history
 
     @property
     def rebuilds(self) -> bool:
         """Whether its task and its scorer call for rebuilds."""
-        return self._rebuilds.are_on
+        return self.rebuilding.are_on
 
     def reliabilities(self) -> dict[str | None, float]:
         """By source: the estimated share of its recent answers that are right."""
@@ -147,11 +132,11 @@ class Learner:
 
     def held_answers(self) -> int:
         """How many of the retained answers the quarantine holds."""
-        return sum(answer.status == "held" for own in self._joiner.documents.log.values() for answer in own)
+        return sum(answer.status == "held" for own in self.store.log.values() for answer in own)
 
     @property
     def store(self) -> DocumentStore:
-        """The retained documents. Only the learner may change them."""
+        """The retained documents. Only this package may change them."""
         return self._joiner.documents
 
     def document(self, row: int) -> Document:
@@ -159,11 +144,11 @@ class Learner:
 
     def documents(self) -> list[Document]:
         """Those retained, oldest first."""
-        return list(map(self._joiner.document, self._joiner.documents.rows().tolist()))
+        return list(map(self._joiner.document, self.store.rows().tolist()))
 
     def known_ids(self) -> list[str]:
         """Of the documents that it retains, or that feedback waits for."""
-        return [*self._joiner.documents.ids(), *self._joiner.waiting.ids()]
+        return [*self.store.ids(), *self._joiner.waiting.ids()]
 
     def is_repeat(self, event: Event) -> bool:
         """Whether its `event_id` has come lately."""
@@ -171,11 +156,11 @@ class Learner:
 
     def hand_over_evicted(self, last_serial: int) -> None:
         """From now on `take_evicted` gives the evicted documents, up to that serial number."""
-        self._joiner.documents.hands_over = last_serial
+        self.store.hands_over = last_serial
 
     def take_evicted(self) -> list[Event]:
         """Since the last call. They have no evidence."""
-        documents = self._joiner.documents
+        documents = self.store
         evicted, documents.handed_over = documents.handed_over, []
         return evicted
 
@@ -210,7 +195,7 @@ class Learner:
         self, request: Request | None = None, shed: Shed = Shed.NOTHING, may_hold: bool = True
     ) -> Batch:
         return Batch(
-            Stages(self._joiner, self.model, self.trainer, self.watch, self._rebuilds),
+            Stages(self._joiner, self.model, self.trainer, self.watch, self.rebuilding),
             request,
             shed,
             may_hold,
@@ -221,7 +206,7 @@ class Learner:
 
         What they say of boilerplate cannot wait for more events either.
         """
-        Stripping(self.model, self._joiner.documents, self.trainer).reconsider()
+        Stripping(self.model, self.store, self.trainer).reconsider()
         batch = self.start_batch()
         batch.review_quarantine()
         return batch.finish()
@@ -249,19 +234,19 @@ class Learner:
         model.featurizer.use_encoder(settings.encoder)
         model.featurizer.columns = feature_columns(settings.layouts)
         if settings.scorer != before.scorer:
-            self._rebuilds.discard_blend()
-        if prior and prior.by_path(model.taxonomy) != self._prior:
+            self.rebuilding.discard_blend()
+        if prior and prior.by_path(model.taxonomy) != self.prior:
             self.watch.response.has_relaxed_prior = False
         if before.quarantine and not settings.quarantine:
             self.review_quarantine()  # or the answers that wait in it would wait for good
         if settings.drift != before.drift:
             self.watch.response.stop(self.trainer.adaptation)
         reweighed = self.documents() if settings.source_weights != before.source_weights else None
-        self._configure(settings, prior or self._prior)
+        self.configure(settings, prior or self.prior)
         if reweighed is not None:
             self.history.ask()
             batch = self.start_batch(shed=Shed.REPLAY)
-            for row, document in zip(self._joiner.documents.rows().tolist(), reweighed, strict=True):
+            for row, document in zip(self.store.rows().tolist(), reweighed, strict=True):
                 # The drift that set an answer aside may have come from a source that is now muted.
                 answers = with_status(document.answers, "set_aside", "counts")
                 self._joiner.revise(row, document, answers, batch.state)
@@ -270,188 +255,29 @@ class Learner:
     def erase(self, traces: Sequence[Trace]) -> None:
         """Takes the features of deleted documents out of the model. `forgetting` says which."""
         self.model.predictor.erase(traces)
-        self._rebuilds.erase(keys := keys_of(traces), examples_of(traces))
+        self.rebuilding.erase(keys := keys_of(traces), examples_of(traces))
         if table := self.model.featurizer.table:
             self.model.featurizer.table = table.without(keys)
-        if self._erased is not None:
-            self._erased = np.union1d(self._erased, keys)
-        Stripping(self.model, self._joiner.documents, self.trainer).drop_unused()
+        if self.erased_terms is not None:
+            self.erased_terms = np.union1d(self.erased_terms, keys)
+        Stripping(self.model, self.store, self.trainer).drop_unused()
         self.traces = Deleted(traces).others(self.traces)
-        self._rebuilds.note_seen()
+        self.rebuilding.note_seen()
 
-    def plan_change(self, *changes: Change) -> Restructuring:
-        """Raises UsageError if one does not fit."""
-        if not self.model.predictor.ranks_labels:
-            raise UsageError(FIXED_TAGS)
-        return Restructuring(self.model.taxonomy, changes)
-
-    def change_taxonomy(self, *changes: Change, request: str = "") -> None:
-        """Raises UsageError, having changed nothing, if one does not fit.
-
-        It can be undone if the learner is published as it stands, under its model's `version`.
-        """
-        plan, documents = self.plan_change(*changes), self._joiner.documents
-        logged = Logged(changes, self.model.version, fingerprint(plan.old, documents), request)
-        self.change_log = [*self.change_log, logged][-MOST_LOGGED:]
-        if not plan.relearns:
-            self._take_taxonomy(plan.new)
-            return
-        self.review_quarantine()  # while the trainer still fits the answers
-        self.model.taxonomy, self._prior = plan.new, self._prior and plan.prior(self._prior, plan.keeps_pairs)
-        for row in documents.rows().tolist():
-            moved = (translated(answer, plan) for answer in documents.answers(row))
-            documents.revise(row, tuple(answer for answer in moved if answer.entries or answer.wording))
-        self.relearn()
-
-    def undo_change(self, earlier: "Learner") -> None:
-        """Goes back to the version that the last change names, which is used up, and learns what came since.
-
-        Raises UsageError, having changed nothing, if `earlier` is not that version.
-        """
-        logged, documents, own = (
-            self.change_log[-1],
-            self._joiner.documents,
-            earlier._joiner.documents,
-        )
-        if fingerprint(earlier.model.taxonomy, own) != logged.fingerprint:
-            raise UsageError(
-                f"Version {logged.version} is not the one from before the last change ({logged})."
-            )
-        self.review_quarantine()
-        plan = Restructuring(earlier.model.taxonomy.copy(), logged.changes)
-        named = {
-            entry >> 2 for answers in documents.log.values() for each in answers for entry in each.entries
-        }
-        back, self.change_log = reversal(plan, self.model.taxonomy, named), self.change_log[:-1]
-        if not plan.relearns and all(back.successors.get(node) == [node] for node in range(1, len(back.old))):
-            self._take_taxonomy(back.new)
-            return
-        then = earlier._prior
-        then = then and (plan.prior(then, plan.keeps_pairs) if plan.relearns else then).by_path(plan.new)
-        is_same = self._prior == then
-        self._prior = earlier._prior if is_same else self._prior and back.prior(self._prior, plan.keeps_pairs)
-        earlier.model.taxonomy.become(back.new.copy())
-        reverting = Reverting(documents, own, Deleted(self.traces), back, earlier.trainer.read)
-        for row in documents.rows().tolist():
-            documents.revise(row, reverting.answers(row))
-        self.model.taxonomy = back.new
-        is_reweighed = earlier.model.settings.source_weights != self.model.settings.source_weights
-        if (reverting.has_withdrawals or is_reweighed) and self.retains_nearly_all:
-            self.relearn()  # its weights hold what the user has since taken out
-            return
-        self._rebuilds.history = replace(
-            earlier.history, verdicts=self.history.verdicts, resent=self.history.resent
-        )
-        same = {node: node for node in range(len(back.new))}
-        for _ in self._relearn_from(earlier, unchanged, same, takes_steps=True):
-            pass
-        self._rebuilds.pending = earlier._rebuilds.pending
-        if reverting.has_news or is_reweighed:
-            self.history.ask()
-
-    def _take_taxonomy(self, taxonomy: Taxonomy) -> None:
+    def take_taxonomy(self, taxonomy: Taxonomy) -> None:
         """One of the same numbering."""
         self.model.taxonomy.become(taxonomy)
-        self._prior = self._prior and self._prior.by_path(taxonomy)
+        self.prior = self.prior and self.prior.by_path(taxonomy)
         self._spelling = Spelling(self.model.taxonomy)
         self.trainer.meet_labels()
 
-    def relearn(self, revision: Revision = unchanged, start: "Learner | None" = None) -> None:
-        """All of `relearning`, at once."""
-        for _ in self.relearning(revision, start):
-            pass
-
-    def relearning(
-        self,
-        revision: Revision = unchanged,
-        start: "Learner | None" = None,
-        featurizer: Featurizer | None = None,
-    ) -> Iterator[None]:
-        """Revises the answers, and learns again from the retained documents as they then stand.
-
-        It yields between slices, where this learner may process events, and changes it only in the last.
-        It begins with no weights, or from `start`: an earlier version, which is used up. With this very
-        learner as its `start`, it takes a step for each change, and no events may come between its slices.
-        Only with no `start` can it change to another `featurizer`.
-        """
-        model, log = self.model, self._joiner.documents.log
-        after = [each for serial, own in log.items() for each in revision(serial, None, own)]
-        may_shrink = model.predictor.ranks_labels and not model.settings.closed_labels
-        orphans = orphaned_labels(after, model.taxonomy) if may_shrink else set()
-        if start:
-            check_rollback(model, start.model)
-            orphans.difference_update(range(len(start.model.taxonomy)))
-        taxonomy, nodes = model.taxonomy.without(orphans)
-        if start is None:
-            start = Learner(model.settings, taxonomy, self._prior)
-            start.model.featurizer = featurizer or model.featurizer
-            start.trainer.inherit_trust(self.trainer)
-        elif start is not self:
-            start.model.taxonomy.become(taxonomy)
-        start.trainer.reset_trust(misjudged_sources([*chain.from_iterable(log.values())], after))
-        del after
-        yield from self._relearn_from(start, revision, nodes, takes_steps=True)
-        self._rebuilds.discard_blend()
-
-    def refreshing(self) -> Iterator[None]:
-        """Relearns, to spread the answers that came after their documents. It yields between slices.
-
-        Nothing is taken back, so the blend and its precision targets serve on until the next rebuild.
-        """
-        old, rebuilds = self.model, self._rebuilds
-        yield from self.relearning()
-        new, own = self.model, old.predictor.guarantee
-        if old.blend and own and new.predictor.guarantee and len(new.taxonomy) == len(old.taxonomy):
-            new.blend, new.last_rebuild, new.corrections = old.blend, old.last_rebuild, old.corrections
-            new.seen, self._rebuilds.pending = old.seen, rebuilds.pending
-            new.predictor.guarantee.rest_on(own.known._replace(labels=self.history.labels))
-
-    def rolling_back(self, earlier: "Learner") -> Iterator[None]:
-        """Goes back to an earlier version's model, and undoes the answers since. It yields between slices."""
-        check_rollback(self.model, earlier.model)
-        revision, version = Rollback(earlier._joiner.documents), earlier.model.version
-        taxonomy, nodes = self.model.taxonomy.without(())
-        earlier.model.taxonomy.become(taxonomy)
-        yield from self._relearn_from(earlier, revision, nodes, takes_steps=False)
-        self.model.version = version
-
-    def _relearn_from(
-        self, start: "Learner", revision: Revision, nodes: Mapping[int, int], takes_steps: bool
-    ) -> Iterator[None]:
-        documents, own = self._joiner.documents, start._joiner.documents
-        # An earlier version's weights fit only its own table, and its rows its own boilerplate.
-        old = start.model.featurizer
-        start.model.featurizer = (
-            self.model.featurizer if self.model.featurizer.identity else old
-        ).with_table(old.table)
-        start.model.featurizer.boilerplate = old.boilerplate
-        if start.model.settings.scorer != self.model.settings.scorer:
-            start.model.blend = None
-        rows = own.rows_shared_with(documents)
-        start.trainer.keep(rows)
-        own.keep(rows)
-        known = start.documents()
-        start._configure(self.model.settings, self._prior)
-        relearning = Relearning(
-            documents,
-            self.model.taxonomy,
-            revision,
-            start.model,
-            start.trainer,
-            nodes,
-            known,
-            takes_steps,
-        )
-        yield from relearning.run()
-        self.review_quarantine()  # the other trainer does not know which answers wait in it
-        relearning.finish()
-        Stripping(start.model, documents, start.trainer).read_without(self.model.featurizer.boilerplate)
-        start.model.version = self.model.version
-        self.model, self.trainer, self.watch = start.model, start.trainer, start.watch
+    def take_model(self, other: "Learner") -> None:
+        """The other has learned this one's documents, and is used up."""
+        other.model.version = self.model.version
+        self.model, self.trainer, self.watch = other.model, other.trainer, other.watch
         self._spelling = Spelling(self.model.taxonomy)
-        self._rebuilds = Rebuilds(self.model, self._joiner, self.trainer.rebuild_source, self.history)
-        self._configure(self.model.settings, self._prior)
-        self.history.labels += relearning.labels
+        self.rebuilding = Rebuilds(self.model, self._joiner, self.trainer.rebuild_source, self.history)
+        self.configure(self.model.settings, self.prior)
 
     def needs_table(self, coming: int = 0) -> bool:
         """Whether it distills, and has no table of terms yet, or one from far fewer documents.
@@ -460,42 +286,24 @@ class Learner:
         """
         table = self.model.featurizer.table
         return self.model.settings.distill and (
-            table is None or (is_outgrown(table, self.retained + coming) and self.retains_nearly_all)
+            table is None or (table.is_outgrown(self.retained + coming) and self.retains_nearly_all)
         )
-
-    def distillation(self, coming: Iterable[Event] = (), count: int = 0) -> Distillation:
-        """All that the fitting of a table needs, for another process. `count` more events are to come."""
-        self._erased = np.zeros(0, np.int64)
-        return Distillation.of(self.model, self._joiner.documents, coming, count)
-
-    def adopting_table(self, distilled: Featurizer) -> Iterator[None]:
-        """Relearns with the result of the last `distillation`. It yields between slices."""
-        assert distilled.table
-        assert self._erased is not None
-        table, self._erased = distilled.table.without(self._erased), None
-        yield from self.relearning(featurizer=distilled.with_table(table))
-
-    def distill(self, coming: Iterable[Event] = (), count: int = 0) -> None:
-        """Fits and adopts a table at once, if one is needed."""
-        if self.needs_table(count):
-            for _ in self.adopting_table(self.distillation(coming, count).run()):
-                pass
 
     def rebuild_input(self) -> RebuildInput:
         """All that a rebuild needs, for another thread or process."""
-        return self._rebuilds.input()
+        return self.rebuilding.input()
 
     def rebuild(self, threads: int | None = None, *, cross_fits: bool = True) -> Rebuilt:
         """Builds scorers from the retained documents, and changes nothing until the result is adopted."""
         return Rebuilt.run(self.rebuild_input(), threads or cores(), cross_fits)
 
     def adopt(self, rebuilt: Rebuilt) -> None:
-        self._rebuilds.adopt(rebuilt)
+        self.rebuilding.adopt(rebuilt)
 
     def calibrate(self) -> None:
         """Lets precision targets rest on the newest documents and labels, without waiting for more events."""
-        self._rebuilds.calibrate(at_once=True)
-        self._rebuilds.note_seen()
+        self.rebuilding.calibrate(at_once=True)
+        self.rebuilding.note_seen()
 
     def warm_up(self) -> None:
         """Compiles or loads the kernels, and changes nothing."""
@@ -518,8 +326,8 @@ class Learner:
         own = {
             "settings": model[SETTINGS],
             "taxonomy": model[TAXONOMY],
-            "prior": msgspec.json.encode(self._prior),
-            **self._rebuilds.to_part(),
+            "prior": msgspec.json.encode(self.prior),
+            **self.rebuilding.to_part(),
             **self._joiner.to_part(),
         }
         parts = {"learner": own, "trainer": self.trainer.to_part(), "drift": self.watch.to_part()}
@@ -527,7 +335,7 @@ class Learner:
             parts[TRACES] = traces_to_part(self.traces)
         if self.change_log:
             parts[CHANGE_LOG] = log_to_part(self.change_log)
-        return {**model, **parts, **self._joiner.documents.to_parts()}
+        return {**model, **parts, **self.store.to_parts()}
 
     @classmethod
     def from_parts(cls, parts: Parts) -> "Learner":
@@ -543,15 +351,15 @@ class Learner:
             learner._joiner, learner.traces = Joiner(documents, own), traces_from_part(parts.get(TRACES))
             learner.change_log = log_from_part(parts.get(CHANGE_LOG))
             learner._start(model, History())
-            learner._rebuilds.restore(own)
+            learner.rebuilding.restore(own)
             learner.watch = Watch(model.taxonomy, parts.get("drift"))
             blocks = (features for _, features in learner._blocks())
             learner.trainer.restore(parts["trainer"], blocks, len(parts[TAXONOMY]["names"]))
-            learner._configure(model.settings, msgspec.json.decode(own["prior"], type=Prior | None))
+            learner.configure(model.settings, msgspec.json.decode(own["prior"], type=Prior | None))
         return learner
 
     def _blocks(self) -> Iterator[tuple[range, Features]]:
-        documents = self._joiner.documents
+        documents = self.store
         for first in range(0, len(documents.serials), _BLOCK):
             rows = range(first, min(first + _BLOCK, len(documents.serials)))
             yield rows, self.model.featurizer(documents.events(rows))
@@ -561,9 +369,10 @@ class Learner:
         self.trainer = classes_of(model.settings.task).trainer(
             model.predictor, model.settings, model.taxonomy
         )
-        self._rebuilds = Rebuilds(model, self._joiner, self.trainer.rebuild_source, history)
+        self.rebuilding = Rebuilds(model, self._joiner, self.trainer.rebuild_source, history)
 
-    def _configure(self, settings: Settings, prior: Prior | None) -> None:
+    def configure(self, settings: Settings, prior: Prior | None) -> None:
+        """For this package. Others call `reconfigure`, which checks that the model can take the settings."""
         model = self.model
         own_prior = None if self.watch.response.has_relaxed_prior else prior
         self.trainer.configure(settings, own_prior, model.featurizer)
@@ -571,21 +380,12 @@ class Learner:
             raise UsageError("distill needs an encoder, such as auto.")
         if settings.closed_labels and len(model.taxonomy) == 1:
             raise UsageError("The labels cannot be closed while the model has none. Give it a taxonomy.")
-        self._joiner.documents.bound(settings.retained_documents, settings.retained_megabytes)
-        model.settings, self._prior = settings, prior and prior.by_path(model.taxonomy)
+        self.store.bound(settings.retained_documents, settings.retained_megabytes)
+        model.settings, self.prior = settings, prior and prior.by_path(model.taxonomy)
         changes = (change for logged in self.change_log for change in logged.changes)
         self._joiner.keeps_aliases = any(change.action == "merge" for change in changes)
         self._joiner.configure(
             self.trainer, model.predictor.reader.merge, model.taxonomy, settings.source_weights
-        )
-
-
-def check_rollback(today: Model, earlier: Model) -> None:
-    if not is_same_numbering(earlier.taxonomy, today.taxonomy):
-        raise UsageError(
-            f"Labels were moved, merged, split or retired after version {earlier.version}, or went with "
-            "undone answers, so its weights no longer fit. Change them back with `stream-xml taxonomy undo` "
-            "or `stream-xml answers restore` instead."
         )
 
 

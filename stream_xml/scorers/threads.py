@@ -1,5 +1,6 @@
 """Parallel work whose result does not depend on which thread or worker finishes first."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -7,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
-from stream_xml._jit.compiler import usable_cores
+from stream_xml.cores import usable_cores
 from stream_xml.executors import current_executor, using
 
 Shard = TypeVar("Shard")
@@ -18,8 +19,8 @@ _worker = threading.local()  # has `pool` on a thread that belongs to one
 
 
 def cores() -> int:
-    """How many threads a rebuild uses by default."""
-    return min(usable_cores(), _MOST_THREADS)
+    """How many threads a rebuild uses by default. scikit-learn sets the variable in its parallel jobs."""
+    return min(usable_cores(), int(os.environ.get("NUMBA_NUM_THREADS", _MOST_THREADS)), _MOST_THREADS)
 
 
 def map_tasks(work: Callable[[Shard], Result], shards: Iterable[Shard], threads: int) -> list[Result]:

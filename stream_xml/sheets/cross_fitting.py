@@ -18,9 +18,9 @@ from stream_xml.events.predictions import Prediction, Request
 from stream_xml.events.types import Event, as_list
 from stream_xml.labels.reliability import Reliability
 from stream_xml.labels.tree import ROOT
+from stream_xml.learner.fitting import fit
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
-from stream_xml.readers.rows import BATCH
 
 log = logging.getLogger(__name__)
 
@@ -98,12 +98,7 @@ class CrossFitting:
         own = self._learner
         assert own
         learner = Learner(replace(own.model.settings, quarantine=False), own.model.taxonomy, own.prior)
-        learner.distill(events, len(events))
-        for start in range(0, len(events), BATCH):
-            learner.process(events[start : start + BATCH])
-        if learner.rebuilds:
-            learner.adopt(learner.rebuild(cross_fits=False))
-        model = learner.model
+        model = fit(learner, events)
         if model.predictor.guarantee and own.model.predictor.guarantee:  # it has had the same leaves
             model.predictor.guarantee.rest_on(own.model.predictor.guarantee.known)
         model.version = own.model.version

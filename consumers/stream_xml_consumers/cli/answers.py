@@ -107,6 +107,7 @@ def _list(arguments: argparse.Namespace, store: Store, selection: Selection) -> 
 def _revise(arguments: argparse.Namespace, store: Store, selection: Selection) -> None:
     import msgspec
 
+    from stream_xml.learner.revising import relearn
     from stream_xml.snapshots import AdminQueue
     from stream_xml_consumers.core.restoring import checkpoint_of
 
@@ -129,7 +130,7 @@ def _revise(arguments: argparse.Namespace, store: Store, selection: Selection) -
             start = store.restore_version(request.version, checkpoint_of).learner if request.version else None
             with progress("Relearning", "documents") as update:
                 update(learner.retained, None)
-                learner.relearn(request.revision, start)
+                relearn(learner, request.revision, start)
             rebuild(learner)
             version = transaction.publish(learner.to_parts(), ledger.to_part()).version
     if is_served:

@@ -80,6 +80,7 @@ class _StoredModel:
     def learn(self, events: Sequence[Event]) -> None:
         import msgspec
 
+        from stream_xml.learner.revising import relearn
         from stream_xml.snapshots import AdminQueue
         from stream_xml_consumers.service.admin import learn_answers
 
@@ -99,7 +100,7 @@ class _StoredModel:
                 and self.learner.rebuilds
                 and self.learner.model.settings.replay
             ):
-                self.learner.relearn()  # as `train` does, so that the answers reach the documents like them
+                relearn(self.learner)  # as `train` does, so that the answers reach the documents like them
 
     def save(self) -> None:
         from stream_xml_consumers.core.ledger import with_archive

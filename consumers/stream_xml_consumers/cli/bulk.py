@@ -64,8 +64,9 @@ def tag_in_bulk(arguments: argparse.Namespace, snapshot: Snapshot, model: Model,
 
 
 def _executor(arguments: argparse.Namespace, parts: int) -> Executor:
+    from stream_xml.cores import usable_cores
     from stream_xml_consumers.workers.cluster import Cluster
-    from stream_xml_consumers.workers.pool import Pool, usable_cores
+    from stream_xml_consumers.workers.pool import Pool
 
     if arguments.cluster:
         return Cluster(arguments.cluster)

@@ -129,6 +129,7 @@ def _show(arguments: argparse.Namespace) -> None:
 def _rollback(arguments: argparse.Namespace) -> None:
     """Go back to an earlier version's model, and undo the answers since. Documents and offsets stay."""
     from stream_xml._arrays.parts import MODEL_PREFIX
+    from stream_xml.learner.revising import rolling_back
     from stream_xml_consumers.core.restoring import checkpoint_of, model_of
 
     store = open_store(arguments.model)
@@ -139,7 +140,7 @@ def _rollback(arguments: argparse.Namespace) -> None:
         start = store.restore_version(earlier.version, checkpoint_of).learner  # before it can be pruned
         with changing(store) as transaction:
             learner, ledger, _ = restore(store, checkpoint_of)
-            for _ in learner.rolling_back(start):
+            for _ in rolling_back(learner, start):
                 pass
             today = {
                 name: part for name, part in learner.to_parts().items() if not name.startswith(MODEL_PREFIX)
@@ -155,7 +156,7 @@ def _rollback(arguments: argparse.Namespace) -> None:
 
 def _ask_for_rollback(store: Store, earlier: Model) -> str:
     """It loads no documents, since it may be run inside the learner's own limit of memory."""
-    from stream_xml.learner.learner import check_rollback
+    from stream_xml.learner.revising import check_rollback
     from stream_xml.snapshots import AdminQueue
 
     check_rollback(load_model(store.location), earlier)

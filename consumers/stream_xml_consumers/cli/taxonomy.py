@@ -106,6 +106,7 @@ def _change(arguments: argparse.Namespace, store: Store, transaction: Transactio
 
     from stream_xml.errors import UsageError
     from stream_xml.evaluation.changes import describe
+    from stream_xml.learner.restructuring import change_taxonomy
     from stream_xml.snapshots import AdminQueue
     from stream_xml_consumers.core.restoring import checkpoint_of
 
@@ -123,7 +124,7 @@ def _change(arguments: argparse.Namespace, store: Store, transaction: Transactio
     if arguments.preview:
         _preview(checkpoint.learner, changes)
     elif transaction:
-        checkpoint.learner.change_taxonomy(*changes)
+        change_taxonomy(checkpoint.learner, *changes)
         _save(checkpoint, transaction, rebuilds=any(change.relearns for change in changes))
     elif not arguments.dry_run:
         del checkpoint  # the command may share the learner's limit of memory
@@ -143,9 +144,10 @@ def _changes(arguments: argparse.Namespace, learner: Learner) -> list[Change]:
 
 def _preview(learner: Learner, changes: list[Change]) -> None:
     from stream_xml.evaluation.preview import preview
+    from stream_xml.learner.restructuring import plan_change
 
     with progress("Testing", "documents") as update:
-        effects = preview(learner, learner.plan_change(*changes), update)
+        effects = preview(learner, plan_change(learner, *changes), update)
     if not effects:
         say("The effect on quality cannot be measured: no retained document keeps a leaf as its label.")
         return
@@ -167,6 +169,7 @@ def _undo(arguments: argparse.Namespace, store: Store, transaction: Transaction 
     from stream_xml._arrays.parts import CHANGE_LOG
     from stream_xml.evaluation.changes import describe_undoing
     from stream_xml.learner.change_log import last_change, log_from_part
+    from stream_xml.learner.restructuring import undo_change
     from stream_xml.snapshots import AdminQueue
     from stream_xml_consumers.core.restoring import checkpoint_of
 
@@ -177,7 +180,7 @@ def _undo(arguments: argparse.Namespace, store: Store, transaction: Transaction 
         learner = (checkpoint := restore(store, checkpoint_of)).learner
         with progress("Relearning", "documents") as update:
             update(learner.retained, None)
-            learner.undo_change(store.restore_version(last.version, checkpoint_of).learner)
+            undo_change(learner, store.restore_version(last.version, checkpoint_of).learner)
         after = learner.model.taxonomy
         if transaction:
             _save(checkpoint, transaction, rebuilds=learner.history.is_wanted)

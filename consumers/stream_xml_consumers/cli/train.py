@@ -169,10 +169,12 @@ def _leave_rebuild_to_server(learner: Learner) -> None:
 
 
 def _distill(learner: Learner, intake: Intake) -> None:
+    from stream_xml.learner.distilling import renew_table
+
     if learner.needs_table(count := len(intake.spool)):
         with progress("Distilling", "documents") as update:
             update(learner.retained + count, None)
-            learner.distill((entry[2] for batch in intake.spool.batches() for entry in batch), count)
+            renew_table(learner, (entry[2] for batch in intake.spool.batches() for entry in batch), count)
 
 
 def _report_evictions(learner: Learner, evicted: int, archive: Archiving) -> None:
@@ -202,13 +204,14 @@ def _tend_blanked_labels(learner: Learner, intake: Intake, withdraw: bool) -> bo
     """A blank may mean that a label was wrong, or just that this file does not know it. The user must say."""
     from stream_xml.documents.undoing import Undo
     from stream_xml.learner.blanked import blanked_labels
+    from stream_xml.learner.revising import relearn
 
     blanked = blanked_labels(learner, (entry[2] for batch in intake.spool.batches() for entry in batch))
     if not blanked:
         return False
     rows = f"{len(blanked):,} row{'s' * (len(blanked) > 1)}"
     if withdraw:
-        learner.relearn(Undo({*chain.from_iterable(blanked.values())}), start=learner)
+        relearn(learner, Undo({*chain.from_iterable(blanked.values())}), start=learner)
         say(f"Withdrew the earlier labels of {rows}.")
     else:
         say(
@@ -220,11 +223,13 @@ def _tend_blanked_labels(learner: Learner, intake: Intake, withdraw: bool) -> bo
 
 def _relearn(learner: Learner, has_withdrawn: bool) -> None:
     """Unless the model would forget much by it."""
+    from stream_xml.learner.revising import relearn
+
     if learner.retains_nearly_all:
         say(f"Learning afresh from the {learner.retained:,} retained documents, with their new answers.")
         with progress("Relearning", "documents") as update:
             update(learner.retained, None)
-            learner.relearn()
+            relearn(learner)
     elif has_withdrawn:
         say(
             "What those labels have taught fades only as the model learns on. It does not learn afresh, "

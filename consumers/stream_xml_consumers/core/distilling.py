@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from stream_xml.features.featurizer import Featurizer
-from stream_xml.learner.distilling import is_outgrown
+from stream_xml.learner.distilling import adopting_table, distillation
 from stream_xml.learner.learner import Learner
 from stream_xml_consumers.core.ports import AdminRequest, Clock, Rebuilder
 
@@ -28,7 +28,7 @@ class DistillScheduler:
 
     def start(self, learner: Learner) -> None:
         log.info("Distilling the sentence model on %s retained documents.", f"{learner.retained:,}")
-        self._running, self.is_busy = self._rebuilder.distill(learner.distillation()), True
+        self._running, self.is_busy = self._rebuilder.distill(distillation(learner)), True
         self._deadline = self._clock.now() + self._timeout
 
     def requests(self) -> list[AdminRequest]:
@@ -49,10 +49,10 @@ class DistillScheduler:
 
     def _adopting(self, distilled: Featurizer, learner: Learner) -> Iterator[None]:
         try:
-            if distilled.table and is_outgrown(distilled.table, learner.retained):
+            if distilled.table and distilled.table.is_outgrown(learner.retained):
                 log.info("So many documents have come meanwhile that the table is fitted again.")
                 return
-            yield from learner.adopting_table(distilled)
+            yield from adopting_table(learner, distilled)
             log.info("Relearned with the new table of terms.")
         finally:
             self.is_busy = False

@@ -13,9 +13,9 @@ from stream_xml.evaluation.documents import known_documents
 from stream_xml.events.types import Event
 from stream_xml.labels.prior import Prior
 from stream_xml.labels.taxonomy import Taxonomy
+from stream_xml.learner.fitting import fit
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
-from stream_xml.readers.rows import BATCH
 from stream_xml.settings import Settings
 from stream_xml_consumers.files.intake import Intake
 from stream_xml_consumers.files.row_notes import RowNotes, stand_in
@@ -89,14 +89,11 @@ class Trial:
         with _quiet() if self._learned else nullcontext():  # the first model warns of the prior
             learner = Learner(self.settings, self._taxonomy, self._prior)
         with _quiet():  # joining has given each warning once
-            learner.distill(events, len(events))
-            for start in range(0, len(events), BATCH):
-                self._learned += learner.process(events[start : start + BATCH]).learned
-                self.on_progress(self._learned, self.planned and min(self._learned / self.planned, 1))
-        learner.calibrate()
-        if rebuild and learner.rebuilds:
-            learner.adopt(learner.rebuild(cross_fits=cross_fits))
-        return learner.model
+            return fit(learner, events, rebuild=rebuild, cross_fits=cross_fits, on_learned=self._count)
+
+    def _count(self, learned: int) -> None:
+        self._learned += learned
+        self.on_progress(self._learned, self.planned and min(self._learned / self.planned, 1))
 
 
 @contextmanager

@@ -126,16 +126,15 @@ class Fetcher:
         """`wanted` has the offsets in each partition, from the last to the first."""
         consumer = self._consumer = self._consumer or self._client.consumer(None, seeks=True)
         room, stalled = MOST_BYTES, time.monotonic() + STALLED_SECONDS
-        gaps: dict[
-            int, int
-        ] = {}  # by partition: the messages that it reads on for, up to the next one wanted
+        gaps: dict[int, int] = {}  # by partition: the messages up to the next one that is wanted
         try:
             consumer.assign(_next_of(topic, wanted))
             while wanted and room > 0 and not self._is_closed:
                 limit = min(max(gaps.values(), default=1), _POLL_MESSAGES)
                 if not (messages := Messages.of(consumer.poll(limit, _POLL_SECONDS))):
                     if time.monotonic() > stalled:
-                        raise BrokerError(f'Partition {min(wanted)} of topic "{topic}" does not answer.')
+                        yield from _passed(topic, wanted, consumer.positions())
+                        return
                     continue
                 far, near = {}, NEAR_BYTES / (_OVERHEAD + len(messages[0].value or b""))
                 for number, last in messages.last_offsets().items():
@@ -157,6 +156,19 @@ class Fetcher:
             self._watch.look()
         finally:
             consumer.assign({})
+
+
+def _passed(topic: str, wanted: Mapping[int, list[int]], positions: Offsets) -> list[tuple[int, int, None]]:
+    """No message shows that an offset is gone if only transactions' markers follow it."""
+    passed = [
+        (number, offset, None)
+        for number, offsets in wanted.items()
+        for offset in offsets
+        if offset < positions.get((topic, number), 0)
+    ]
+    if not passed:
+        raise BrokerError(f'Partition {min(wanted)} of topic "{topic}" does not answer.')
+    return passed
 
 
 def _is_beyond(topics: Mapping[str, Topic], place: Offset) -> bool:

@@ -22,6 +22,7 @@ from stream_xml.labelling.retained import Census, by_serial, search
 from stream_xml.labelling.sources import Sources, logged_answers, sources_of
 from stream_xml.learner.change_log import last_change
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.restructuring import plan_change
 from stream_xml.snapshots import AdminQueue, Store
 from stream_xml_consumers.config.schema import Config
 from stream_xml_consumers.core.sharing import SharedModel
@@ -141,7 +142,7 @@ class Labelling:
         """Add, rename, move, merge, split or retire labels. A dry run only lists the effects."""
         asked.change.check()
         with self._turn() as learner:
-            learner.plan_change(asked.change)
+            plan_change(learner, asked.change)
             effects = [*describe(learner, asked.change)] if asked.dry_run else []
         if not asked.dry_run:
             AdminQueue(self._store).ask("taxonomy", {"changes": msgspec.to_builtins([asked.change])})

@@ -11,6 +11,8 @@ from stream_xml.events.types import Event, Tombstone
 from stream_xml.labels.changes import Change
 from stream_xml.learner.change_log import last_change
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.restructuring import change_taxonomy, undo_change
+from stream_xml.learner.revising import refreshing, relearning, rolling_back
 from stream_xml_consumers.files.revising import AnswersRequest
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ def carry_out(
         case "answers":
             yield from _revise_answers(learner, request, earlier)
         case "rollback" if earlier:
-            yield from learner.rolling_back(earlier)
+            yield from rolling_back(learner, earlier)
             log.warning("Rolled back to version %s. The answers since are undone.", learner.model.version)
         case "forget" if isinstance(ids := request.get("ids"), list):
             learner.process([Tombstone(str(identity)) for identity in ids])
@@ -38,12 +40,12 @@ def carry_out(
         case "taxonomy-undo" if earlier:
             if (last := last_change(learner.change_log)).version != request["version"]:
                 raise UsageError("That change is no longer the last one. Run the command again.")
-            learner.undo_change(earlier)
+            undo_change(learner, earlier)
             log.warning("A change of the taxonomy is undone: %s.", last)
         case "relearn":
             yield from _relearn(learner)
         case "refresh":
-            yield from learner.refreshing()
+            yield from refreshing(learner)
         case "rebuild":
             if not learner.rebuilds:
                 log.warning("A rebuild was asked for, but this model has only the online learner.")
@@ -59,7 +61,7 @@ def _revise_answers(learner: Learner, request: Mapping[str, Any], earlier: Learn
         raise UsageError(str(error)) from None
     count, done = f"{len(asked.arrivals):,}", "undone" if asked.action == "undo" else "restored"
     log.warning("Relearning, to %s %s answers. Predictions go on meanwhile.", asked.action, count)
-    yield from learner.relearning(asked.revision, earlier)
+    yield from relearning(learner, asked.revision, earlier)
     log.warning("The relearned model now serves, with %s answers %s.", count, done)
 
 
@@ -84,7 +86,7 @@ def _relearn(learner: Learner) -> Iterator[None]:
         f"{learner.retained:,}",
         ", ".join(muted) or "none",
     )
-    return learner.relearning()
+    return relearning(learner)
 
 
 def _change_taxonomy(learner: Learner, name: str, request: Mapping[str, Any]) -> None:
@@ -93,5 +95,5 @@ def _change_taxonomy(learner: Learner, name: str, request: Mapping[str, Any]) ->
     except msgspec.ValidationError as error:
         raise UsageError(str(error)) from None
     if all(logged.request != name for logged in learner.change_log):
-        learner.change_taxonomy(*changes, request=name)
+        change_taxonomy(learner, *changes, request=name)
         log.warning("The taxonomy has changed: %s.", learner.change_log[-1])

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, nullcontext, suppress
+from importlib.util import find_spec
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -164,11 +165,15 @@ def using_cluster(address: str | None) -> Iterator[None]:
         yield
 
 
+def require_dask() -> None:
+    if not find_spec("distributed"):
+        raise UsageError('A cluster needs an extra: in the checkout, run pip install ".[cluster]".')
+
+
 def _import_dask() -> None:
-    try:
-        import distributed  # noqa: F401
-    except ImportError:
-        raise UsageError('A cluster needs an extra: in the checkout, run pip install ".[cluster]".') from None
+    require_dask()
+    import distributed  # noqa: F401
+
     # What matters of these is raised as an error, in one line.
     for name in "distributed", "distributed.client", "tornado.application":
         logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -60,10 +60,6 @@ class Pool(ThreadPoolExecutor):
         raise StreamXmlError(f"{_TRIES} processes died on one task. Fewer --workers would need less memory.")
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 class _Process(subprocess.Popen[bytes]):
     def __init__(self) -> None:
         self._scratch = tempfile.mkdtemp()  # a task that is cut short would leave documents behind

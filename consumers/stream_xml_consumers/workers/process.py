@@ -15,6 +15,7 @@ from stream_xml.features.featurizer import Featurizer
 from stream_xml.learner.distilling import Distillation
 from stream_xml.rebuild.inputs import RebuildInput
 from stream_xml.rebuild.result import Rebuilt
+from stream_xml_consumers.workers.cluster import require_dask
 
 WORKER = "stream_xml_consumers.workers.main"
 _KILLED = -9  # by SIGKILL, for which Windows has no name
@@ -28,7 +29,9 @@ class Job(Protocol):
 class ProcessRebuilder:
     def __init__(self, threads: int, megabytes: int, cluster: str | None = None) -> None:
         self._command = [sys.executable, "-P", "-m", WORKER, str(threads), str(megabytes)]
-        self._command += [cluster] if cluster else []
+        if cluster:
+            require_dask()  # now, and not at each rebuild
+            self._command.append(cluster)
         self._environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         self.process: subprocess.Popen[bytes] | None = None
 

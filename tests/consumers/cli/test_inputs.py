@@ -31,9 +31,11 @@ def test_an_encoding_can_be_named(run, trained):
 
 
 def test_the_service_keeps_the_columns_in_the_versions_that_it_writes(trained):
+    from stream_xml.learner.revising import relearn
+
     setup = ModelSetup.read(load_config(None, {"STREAM_XML_MODEL__REPLAY": "2"}).model)
     learner, _ = setup.resume(Store("m").restore(checkpoint_of))
-    learner.relearn()
+    relearn(learner)
     assert Model.from_parts(learner.to_parts()).settings.layouts[0].labels == ("Group", "Category")
 
 

@@ -37,6 +37,15 @@ class Topic:
             )
         assert producer.flush(60) == 0
 
+    def send_nothing(self):
+        """The next offset holds no message, as after a compaction. A transaction's marker follows it."""
+        producer = self.broker.producer(**{"transactional.id": self.name})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        producer.produce(self.name, b"{}", partition=0)
+        producer.flush(60)
+        producer.abort_transaction(60)
+
     def at(self, offset, partition=0):
         return Offset(Partition(self.name, self.id, partition), offset)
 
@@ -69,12 +78,7 @@ def test_it_fetches_each_document_or_says_why_it_is_gone(topic, monkeypatch):
         assert texts(found) == {f"{partition}-{n}": f"t{n}" for partition, n in some}
         assert not any(each.has_evidence for each in found.values())
 
-    producer = topic.broker.producer(**{"transactional.id": topic.name})
-    producer.init_transactions(60)
-    producer.begin_transaction()
-    producer.produce(topic.name, b"{}", partition=0)
-    producer.flush(60)
-    producer.abort_transaction(60)  # offset 4000 holds nothing, as after a compaction
+    topic.send_nothing()  # at offset 4000
     topic.send([b"not an event", {"id": "0-9", "labels": "x"}])
     topic.broker.admin("delete_records", [TopicPartition(topic.name, 1, 100)])
     leads = {
@@ -95,6 +99,18 @@ def test_it_fetches_each_document_or_says_why_it_is_gone(topic, monkeypatch):
         "before": fetching.WAS_RECREATED.format(topic.name),
         "elsewhere": fetching.IS_NOT_READ.format("other"),
     }
+
+
+def test_a_document_is_gone_though_no_message_follows_it(topic, monkeypatch):
+    monkeypatch.setattr(fetching, "STALLED_SECONDS", 2.0)
+    topic.send({"id": n, "text": "t"} for n in range(3))
+    topic.send_nothing()
+    fetch = topic.fetcher()
+    assert texts(fetch({"1": [topic.at(1)], "3": [topic.at(3)]})) == {
+        "1": "t",
+        "3": fetching.WAS_COMPACTED.format(topic.name),
+    }
+    assert texts(fetch({"0": [topic.at(0)]})) == {"0": "t"}
 
 
 def test_a_document_that_ages_out_during_its_search_is_left_for_the_next(topic):

@@ -14,6 +14,7 @@ from stream_xml.events.types import Event
 from stream_xml.labels.changes import Change
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.outcome import Shed
+from stream_xml.learner.restructuring import change_taxonomy
 from stream_xml.settings import Settings
 from stream_xml_consumers.core.health import Health
 from stream_xml_consumers.core.ports import Poll
@@ -135,7 +136,7 @@ def test_a_held_run_is_counted_and_names_its_source_however_many_came_before():
 
 def test_a_change_of_the_taxonomy_leaves_no_stale_branch():
     watched = Watched(taxonomy=TREE).feed(labelled(300))
-    watched.learner.change_taxonomy(Change("move", ["north"], under="south"))
+    change_taxonomy(watched.learner, Change("move", ["north"], under="south"))
     assert watched.feed(labelled(50, seed=1)).series("predicted_share") == {"south": pytest.approx(1)}
 
 

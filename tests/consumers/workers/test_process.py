@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from stream_xml.errors import UsageError
 from stream_xml.learner.learner import Learner
 from stream_xml.settings import Settings
 from stream_xml_consumers.workers.process import ProcessRebuilder
@@ -34,3 +35,9 @@ def test_a_process_that_runs_out_of_memory_says_so(learner):
     assert "ran out of memory" in str(
         ProcessRebuilder(1, 20).start(learner.rebuild_input()).exception(PATIENCE)
     )
+
+
+def test_a_cluster_without_its_extra_is_refused_at_the_start(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(UsageError, match=r"\[cluster\]"):
+        ProcessRebuilder(1, 0, "tcp://127.0.0.1:8786")

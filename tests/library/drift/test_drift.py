@@ -12,6 +12,8 @@ from stream_xml.labels.prior import Prior
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.outcome import Shed
+from stream_xml.learner.restructuring import change_taxonomy
+from stream_xml.learner.revising import relearn
 from stream_xml.settings import Settings
 from stream_xml.snapshots.packing import pack, unpack
 from tests.library.topics import accuracy, assert_same_weights, text_on
@@ -153,9 +155,9 @@ def test_what_is_set_aside_returns_only_when_the_answers_that_caused_it_are_undo
     learner.reconfigure(replace(SETTINGS, quarantine=False))
     first = learner.arrivals + 1
     count = learner.process(stream(900, 1, labelled=1, renamed=SWAP)).set_aside
-    learner.relearn(Undo({learner.arrivals}))
+    relearn(learner, Undo({learner.arrivals}))
     assert aside() == count > 900
-    learner.relearn(Undo(set(range(first, learner.arrivals))))
+    relearn(learner, Undo(set(range(first, learner.arrivals))))
     assert aside() == 0
     assert accuracy(learner, stream(300, 2, labelled=1)) > 0.85
 
@@ -171,10 +173,10 @@ def test_what_is_set_aside_keeps_its_answers_and_returns_when_the_source_is_mute
     assert (learner.model.blend, learner.history.is_wanted) == (None, True)
     assert count == len(aside(learner)) > 900
     assert all(document.answers for document in aside(learner))
-    learner.change_taxonomy(Change("move", ["t9"], under="north"))
+    change_taxonomy(learner, Change("move", ["t9"], under="north"))
     assert len(aside(learner)) == count
     learner.reconfigure(replace(SETTINGS, source_weights={"intern": 0}))
-    learner.relearn()
+    relearn(learner)
     assert not aside(learner)
     assert accuracy(learner, stream(300, 2, labelled=1)) > 0.85
 

@@ -9,6 +9,7 @@ import pytest
 from stream_xml.events.types import Event
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
+from stream_xml.learner.revising import relearn
 from stream_xml.snapshots import Store
 from stream_xml.snapshots.manifest import FORMAT
 from stream_xml.snapshots.packing import pack, unpack
@@ -112,7 +113,7 @@ def test_a_document_that_format_1_had_set_aside_stays_so():
     parts = snapshots_of("single", 1)[0]
     weight = max(name for name in parts if name.startswith("documents/")), "documents", -2, 4
     learner = Learner.from_parts(damaged(parts, weight, lambda _: 0.0))
-    learner.relearn()
+    relearn(learner)
     earlier, document = learner.documents()[-3:-1]
     assert [(each.answers[0].status, each.weight) for each in (earlier, document)] == [
         ("counts", 1),

@@ -12,6 +12,8 @@ from stream_xml.labelling.pool import Pool
 from stream_xml.labelling.sources import sources_of
 from stream_xml.labels.changes import Change
 from stream_xml.labels.taxonomy import Taxonomy
+from stream_xml.learner.restructuring import change_taxonomy
+from stream_xml.learner.revising import refreshing, relearn
 from stream_xml.settings import Settings
 from tests.library.topics import BOTH, SINGLE, TOPICS, TREE, answers, labelled, taught
 
@@ -93,7 +95,7 @@ def test_a_batch_for_one_label_does_not_make_the_model_take_it_for_the_commonest
     sought = [each.id for each in events[12:] if each.labels == "t1"][:40]
     learner.process([Event(identity, labels="t1", source=source, ts=1e9) for identity in sought])
     assert (learner.rebuild_input().outline.shares[TREE.find("t1")] < 0.27) == is_even
-    learner.relearn()
+    relearn(learner)
     assert (sum(own.assigned == ["t1"] for own in answers(learner, events)) < 180) == is_even
 
 
@@ -108,7 +110,7 @@ def test_a_refreshed_model_keeps_its_blend_and_its_targets():
     learner = taught(labelled(400), Settings(scorer="knn"))
     learner.adopt(learner.rebuild(1))
     blend, before = learner.model.blend, quality.automation(learner.model, 0.9)
-    list(learner.refreshing())
+    list(refreshing(learner))
     assert before.share.low > 0.5
     assert (learner.model.blend, quality.automation(learner.model, 0.9)) == (blend, before)
     assert learner.history.is_wanted
@@ -146,7 +148,7 @@ def test_labels_are_found_by_any_words_of_their_path_and_after_a_change():
         ["Lost", "card_lost"],
         ["card_lost", "Lost"],
     )
-    learner.change_taxonomy(Change("rename", ["Cash"], ["Coins"]))
+    change_taxonomy(learner, Change("rename", ["Cash"], ["Coins"]))
     learner.process([Event(text="a", labels="coin toss")])
     assert found("coin") == ["Coins", "coin toss", "blocked"]
 

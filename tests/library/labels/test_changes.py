@@ -8,6 +8,7 @@ from stream_xml.labels.changes import Change
 from stream_xml.labels.prior import Prior
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.restructuring import change_taxonomy, plan_change
 from stream_xml.settings import Settings
 
 TAXONOMY = Taxonomy([("A", "a1"), ("A", "a2"), ("B", "b1"), ("B", "b2"), ("C", "c1")])
@@ -47,13 +48,13 @@ def evidence(event):
 )
 def test_evidence_stays_true_after_a_change(change, before, after):
     learner = learner_of(Event(text="word", **before))
-    learner.change_taxonomy(change)
+    change_taxonomy(learner, change)
     assert evidence(known_documents(learner)[0]) == after
 
 
 def test_a_retired_label_leaves_the_rest_of_a_complete_answer():
     learner = learner_of(Event(text="word", labels=["a1", "b1"], complete=True), task="multi")
-    learner.change_taxonomy(RETIRE)
+    change_taxonomy(learner, RETIRE)
     assert evidence(known_documents(learner)[0]) == {"labels": ["b1"], "complete": True}
 
 
@@ -62,7 +63,7 @@ def test_after_a_split_a_few_answers_divide_the_old_documents():
     learner = learner_of(
         *[Event(n, texts[n % 4], labels="a1") for n in range(40)], Event(text="car", labels="b1")
     )
-    learner.change_taxonomy(SPLIT)
+    change_taxonomy(learner, SPLIT)
     learner.process([Event(n, labels="xxyy"[n % 4]) for n in range(8)])
     predictions = learner.model.predict([Event(text="apple"), Event(text="pear")])
     assert [prediction.assigned for prediction in predictions] == [["x"], ["y"]]
@@ -71,7 +72,7 @@ def test_after_a_split_a_few_answers_divide_the_old_documents():
 def test_a_rename_keeps_the_scores_and_the_old_name_is_still_understood():
     learner = learner_of(Event(text="apple", labels="a1"), Event(text="car", labels="b1"))
     (before,) = learner.model.predict([Event(text="apple")])
-    learner.change_taxonomy(Change("rename", ["a1"], ["fruit"]))
+    change_taxonomy(learner, Change("rename", ["a1"], ["fruit"]))
     learner = Learner.from_parts(learner.to_parts())
     (after,) = learner.model.predict([Event(text="apple")])
     assert (after.assigned, after.labels[0].score) == (["fruit"], before.labels[0].score)
@@ -82,14 +83,14 @@ def test_a_rename_keeps_the_scores_and_the_old_name_is_still_understood():
 
 def test_a_leaf_added_under_a_branch_is_learned():
     learner = learner_of(*[Event(text="apple", labels="a1"), Event(text="car", labels="b1")] * 20)
-    learner.change_taxonomy(Change("add", names=["a3"], under="A"))
+    change_taxonomy(learner, Change("add", names=["a3"], under="A"))
     learner.process([Event(text="plum jam", labels="a3")] * 5)
     predictions = learner.model.predict([Event(text=text) for text in ("plum", "apple", "car")])
     assert [prediction.assigned for prediction in predictions] == [["a3"], ["a1"], ["b1"]]
 
 
 def test_a_prior_keeps_only_the_shares_that_are_still_true():
-    plan = learner_of().plan_change(MOVE)
+    plan = plan_change(learner_of(), MOVE)
     assert plan.prior(Prior({"A": 0.5, "a1": 0.2, "C": 0.1}), True) == Prior({"a1": 0.2, "C": 0.1})
 
 
@@ -108,14 +109,14 @@ def test_a_prior_keeps_only_the_shares_that_are_still_true():
 )
 def test_a_change_that_does_not_fit_is_refused(change, message):
     with pytest.raises(UsageError, match=message):
-        learner_of().change_taxonomy(change)
+        change_taxonomy(learner_of(), change)
 
 
 @pytest.mark.parametrize("change", [Change("add", names=["a1"], under="B"), Change("rename", ["b1"], ["a1"])])
 def test_a_second_label_of_one_name_is_pointed_out_and_leaves_the_prior_readable(change):
     learner = Learner(Settings(scorer="linear"), TAXONOMY, Prior({"a1": 0.5}))
     assert '! Events that say "a1" will have to say "A > a1".' in describe(learner, change)
-    learner.change_taxonomy(change)
+    change_taxonomy(learner, change)
     assert Learner.from_parts(learner.to_parts()).process([Event(text="car", labels="B > a1")]).learned == 1
 
 

@@ -5,6 +5,7 @@ from stream_xml.evaluation.documents import known_documents
 from stream_xml.events.types import Event
 from stream_xml.learner.blanked import blanked_labels
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.revising import relearn
 from tests.library.topics import BOTH, MULTI, SINGLE, TREE, taught
 
 
@@ -41,7 +42,7 @@ def test_a_row_without_an_id_is_matched_by_its_text(labels, count):
 def test_undoing_leaves_what_other_sources_said_and_the_label_may_be_given_again(settings):
     row = Event(id=1, text="word", labels="t1", complete=True)
     learner = taught([row, Event(id=1, not_labels="t4", source="review")], settings, TREE)
-    learner.relearn(Undo(*blanked_labels(learner, [Event(id=1, text="word")]).values()), learner)
+    relearn(learner, Undo(*blanked_labels(learner, [Event(id=1, text="word")]).values()), learner)
     learner = Learner.from_parts(learner.to_parts())
     [known] = known_documents(learner)
     assert (known.labels or None, known.not_labels, bool(known.complete)) == (None, ["t4"], False)

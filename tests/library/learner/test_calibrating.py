@@ -10,6 +10,7 @@ from stream_xml.events.types import Event
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import CALIBRATION, Model
+from stream_xml.learner.revising import relearn
 from stream_xml.precision.held_out import AUDIT
 from stream_xml.precision.seen import Seen
 from stream_xml.settings import Settings
@@ -103,7 +104,7 @@ def test_undone_answers_support_nothing():
     learner = Learner(Settings(scorer="linear"))
     learner.process(stream(1000))
     assert support(learner).precision
-    learner.relearn(Undo(set(range(10, 1001))))
+    relearn(learner, Undo(set(range(10, 1001))))
     assert support(learner).judged < 10
 
 

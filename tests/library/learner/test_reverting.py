@@ -12,6 +12,8 @@ from stream_xml.labels.changes import Change
 from stream_xml.labels.prior import Prior
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.restructuring import change_taxonomy, plan_change, undo_change
+from stream_xml.learner.revising import relearn
 from stream_xml.readers.taxonomy import taxonomy_text
 from stream_xml.settings import Settings
 from tests.library.labels.test_changes import evidence
@@ -47,11 +49,11 @@ class Stored:
 
     def change(self, *changes):
         self.kept.append(self.learner.to_parts())
-        self.learner.change_taxonomy(*changes)
+        change_taxonomy(self.learner, *changes)
         self.learn()
 
     def undo(self):
-        self.learner.undo_change(Learner.from_parts(self.kept.pop()))
+        undo_change(self.learner, Learner.from_parts(self.kept.pop()))
         self.learn()
 
     def labels(self):
@@ -59,7 +61,7 @@ class Stored:
 
     def state(self):
         model = self.learner.model
-        return taxonomy_text(model.taxonomy), self.labels(), model.predict(QUESTIONS), self.learner._prior
+        return taxonomy_text(model.taxonomy), self.labels(), model.predict(QUESTIONS), self.learner.prior
 
 
 @pytest.mark.parametrize("task", ["single", "multi"])
@@ -185,7 +187,7 @@ def test_answers_that_were_undone_since_stay_out_of_the_model():
         each.learn(*[Event(f"bad{n}", "b1w1", labels="c1") for n in range(40)])
     stored.change(MERGE)
     for each in stored, control:
-        each.learner.relearn(Undo({*range(first, first + 40)}))
+        relearn(each.learner, Undo({*range(first, first + 40)}))
     stored.undo()
     assert stored.labels() == control.labels()
     assert stored.learner.model.predict([Event(text="b1w1")])[0].assigned == ["b1"]
@@ -195,7 +197,7 @@ def test_another_version_is_refused():
     stored = Stored()
     stored.change(MERGE)
     with pytest.raises(UsageError, match="not the one from before"):
-        stored.learner.undo_change(Learner(Settings(), TAXONOMY))
+        undo_change(stored.learner, Learner(Settings(), TAXONOMY))
     assert stored.learner.change_log
 
 
@@ -218,7 +220,7 @@ def test_random_changes_with_learning_between_them_give_every_document_its_label
             ]
         )
         try:
-            if len(stored.learner.plan_change(change).new) < 3:
+            if len(plan_change(stored.learner, change).new) < 3:
                 continue
         except UsageError:
             continue

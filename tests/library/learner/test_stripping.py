@@ -7,6 +7,7 @@ from stream_xml.events.types import Event, Tombstone
 from stream_xml.features.boilerplate import common_passage
 from stream_xml.learner.learner import Learner
 from stream_xml.learner.model import Model
+from stream_xml.learner.revising import relearn
 from stream_xml.settings import Settings
 from tests.library.subjects import documents
 
@@ -68,7 +69,7 @@ def test_batches_restarts_and_relearning_read_the_documents_alike(parts, learner
         cut.process(events[first : first + 23])
         cut = Learner.from_parts(cut.to_parts()) if first in (23, 138) else cut
     assert cut.model.predict(signed(TEST)) == learner.model.predict(signed(TEST))
-    cut.relearn(start=Learner.from_parts(parts))
+    relearn(cut, start=Learner.from_parts(parts))
     assert cut.model.featurizer.boilerplate == learner.model.featurizer.boilerplate != ()
 
 

@@ -6,8 +6,9 @@ from stream_xml.documents.undoing import Restore, Undo
 from stream_xml.errors import UsageError
 from stream_xml.events.types import Event, Tombstone
 from stream_xml.labels.changes import Change
-from stream_xml.learner import relearning
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.restructuring import change_taxonomy
+from stream_xml.learner.revising import relearn, relearning, rolling_back
 from stream_xml.learner.selection import Selection, listed_answers
 from stream_xml.settings import Settings
 from tests.library.topics import (
@@ -40,7 +41,7 @@ def arrivals(learner, **selection):
 
 
 def undo(learner, source="macro", start=None):
-    learner.relearn(Undo(arrivals(learner, sources=[source])), start)
+    relearn(learner, Undo(arrivals(learner, sources=[source])), start)
 
 
 def statuses(learner):
@@ -60,7 +61,7 @@ def test_after_an_undo_the_model_is_as_if_the_answers_had_never_come(settings):
     learner = taught(GOOD + macro(), settings, TREE)
     undo(learner)
     never = taught(GOOD + [replace(each, labels=None) for each in macro()], settings, TREE)
-    never.relearn()
+    relearn(never)
     assert_same_weights(reopened(learner), never)
 
 
@@ -69,11 +70,11 @@ def test_a_label_goes_with_the_answers_that_brought_it_and_comes_back_with_them(
     learner = taught(GOOD + macro(label="triage") + late, UNGUARDED)
     undo(learner)
     learner = reopened(learner)
-    learner.change_taxonomy(Change("merge", ["t3", "t4"], ["south"]))
+    change_taxonomy(learner, Change("merge", ["t3", "t4"], ["south"]))
     assert labels_of(learner) == {"t1", "t2", "south", "zebra"}
     assert listed_answers(learner)[-1].says == {"labels": ["zebra"], "not_labels": ["t2"]}
     assert answers(learner, ["stripes"])[0].assigned == ["zebra"]
-    learner.relearn(Restore(arrivals(learner, labels=["triage"])))
+    relearn(learner, Restore(arrivals(learner, labels=["triage"])))
     assert "triage" in labels_of(reopened(learner))
     assert set(statuses(learner)) == {"counts"}
 
@@ -87,10 +88,10 @@ def test_a_label_that_the_user_has_listed_stays(is_listed_first):
 
 
 def test_events_may_come_between_the_slices(monkeypatch):
-    monkeypatch.setattr(relearning, "SLICE", 16)
+    monkeypatch.setattr("stream_xml.learner.relearning.SLICE", 16)
     learner = taught(macro(label="triage") + GOOD, replace(UNGUARDED, retained_documents=300))
     serving = learner.model
-    for n, _ in enumerate(learner.relearning(Undo(arrivals(learner, sources=["macro"])))):
+    for n, _ in enumerate(relearning(learner, Undo(arrivals(learner, sources=["macro"])))):
         assert learner.model is serving
         assert "undone" not in statuses(learner)
         events = [
@@ -124,17 +125,17 @@ def test_an_undo_from_an_earlier_version_keeps_what_evicted_documents_taught():
 def test_undoing_a_repeat_lets_the_first_answer_count_again():
     learner = taught([Event(id=1, text="word", labels="t1", ts=1), Event(id=1, labels="t1", ts=5)])
     assert statuses(learner) == ["superseded", "counts"]
-    learner.relearn(Undo(repeat := arrivals(learner, since=2)))
+    relearn(learner, Undo(repeat := arrivals(learner, since=2)))
     assert statuses(learner) == ["counts", "undone"]
-    learner.relearn(Restore(repeat))
+    relearn(learner, Restore(repeat))
     assert statuses(learner) == ["superseded", "counts"]
 
 
 def test_a_repeat_does_not_bring_back_an_undone_answer():
     learner = taught([Event(id=1, text="word", labels="t1", ts=1)], SINGLE, TREE)
-    learner.relearn(Undo({1}))
+    relearn(learner, Undo({1}))
     learner.process([Event(id=1, labels="t1", ts=5)])
-    learner.relearn(Undo({2}))
+    relearn(learner, Undo({2}))
     assert statuses(learner) == ["undone", "undone"]
 
 
@@ -165,7 +166,7 @@ def test_what_is_restored_is_not_held_again():
     learner.review_quarantine()
     held = arrivals(learner, statuses=["held"])
     assert len(held) > 100
-    learner.relearn(Restore(held))
+    relearn(learner, Restore(held))
     learner.process([Event(text=text) for text, _ in texts(600)])
     learner.review_quarantine()
     assert set(statuses(learner)) == {"counts"}
@@ -177,7 +178,7 @@ def test_a_source_is_judged_afresh_only_if_many_of_its_answers_change(has_start)
     noise = [replace(each, labels=str(n % 30)) for n, each in enumerate(macro(300))]
     learner = taught(rare + labelled(1500) + noise)
     for undone, is_trusted in ({1830}, False), (arrivals(learner, sources=["macro"]), True):
-        learner.relearn(Undo(undone), reopened(learner) if has_start else None)
+        relearn(learner, Undo(undone), reopened(learner) if has_start else None)
         assert (learner.reliabilities().get("macro", 1) > 0.9) == is_trusted
 
 
@@ -185,18 +186,18 @@ def test_a_rollback_holds_until_its_answers_are_restored():
     learner = taught(GOOD, UNGUARDED)
     earlier = reopened(learner)
     learner.process(macro(300) + [Event(id=n, labels="t1", source="macro") for n in range(200)])
-    list(learner.rolling_back(earlier))
+    list(rolling_back(learner, earlier))
     learner = reopened(learner)
     assert statuses(learner) == ["counts"] * 200 + ["undone"] * 500
     learner.process([Event(text=text) for text, _ in texts(600)])
     assert accuracy(learner) > 0.95
-    learner.relearn(Restore(arrivals(learner, statuses=["undone"])))
+    relearn(learner, Restore(arrivals(learner, statuses=["undone"])))
     assert accuracy(learner) < 0.5
 
 
 def test_a_rollback_to_a_version_with_other_documents_leaves_a_sound_learner():
     learner = taught(GOOD[:50] + labelled(100, seed=1)[50:], SINGLE, TREE)
-    list(learner.rolling_back(taught(GOOD, SINGLE, TREE)))
+    list(rolling_back(learner, taught(GOOD, SINGLE, TREE)))
     assert accuracy(reopened(learner)) > 0.95
 
 

@@ -7,13 +7,14 @@ from stream_xml.events.types import Event
 from stream_xml.labels.changes import Change
 from stream_xml.labels.prior import Prior
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.restructuring import change_taxonomy
 from tests.library.topics import MULTI, answers, labelled, scores, taught
 
 SETTINGS = replace(MULTI, source_weights={"muted": 0})
 
 
 def by_a_change(learner):
-    learner.change_taxonomy(Change("add", names=["zebra"]))
+    change_taxonomy(learner, Change("add", names=["zebra"]))
     return learner
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from stream_xml.events.predictions import Request
 from stream_xml.events.types import Event, Tombstone
 from stream_xml.learner.learner import Learner
+from stream_xml.learner.revising import rolling_back
 from stream_xml.settings import Settings
 from stream_xml.snapshots.packing import pack, unpack
 from tests.library.topics import accuracy, answers, assert_same_weights, taught, text_on
@@ -284,6 +285,6 @@ def test_a_rollback_leaves_held_answers_held(trained):
     learner = trained()
     learner.process(stream(100, 1) + stream(200, 2, lambda *_: "t0", source="macro"))
     held = statuses(learner)["held"]
-    list(learner.rolling_back(trained()))
+    list(rolling_back(learner, trained()))
     assert held > 150
     assert statuses(learner) == {"counts": 2000, "held": held, "undone": 300 - held}
