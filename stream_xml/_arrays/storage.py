@@ -59,5 +59,7 @@ def require(holds: object, fault: str) -> None:
 
 def gathered(firsts: Longs, ends: Longs) -> tuple[Longs, Longs]:
     """Lays ranges end to end: where each then starts, and the places that they came from."""
-    starts = np.concatenate([[0], np.cumsum(ends - firsts)])
-    return starts, np.repeat(firsts - starts[:-1], ends - firsts) + np.arange(starts[-1])
+    sizes, starts = ends - firsts, np.zeros(len(firsts) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
+    filled = np.flatnonzero(sizes > 0)  # often few are
+    return starts, np.repeat(firsts[filled] - starts[filled], sizes[filled]) + np.arange(starts[-1])

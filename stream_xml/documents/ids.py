@@ -50,7 +50,7 @@ class IdIndex:
 
     def renumber(self, new_rows: Longs, coming: int = 0) -> None:
         """`new_rows` has each row's new number, or -1. It leaves room for so many more."""
-        entries = self._table[self._table & ROW_MASK > 0]
+        entries = self._table.compress(self._table.astype(np.int32) != 0)  # those with a row
         self._entered = len(entries)
         self._table = np.zeros(max(1024, 1 << (2 * (len(entries) + coming) * 9 // 8).bit_length()), np.int64)
         self._slots = self._table.data

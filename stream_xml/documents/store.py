@@ -146,18 +146,19 @@ class DocumentStore:
     def evict(self, groups: Longs) -> Longs:
         """Makes room, and returns the rows that are kept. `groups` is as `rows_to_keep` takes it."""
         answered = self._answered_rows()
-        groups[answered] = groups[answered].clip(
-            min=0
-        )  # a held answer is to be kept, and one that was undone
+        groups[answered] = groups[answered].clip(min=0)  # also a held or an undone answer is to be kept
         kept = rows_to_keep(np.frombuffer(self._sizes, np.int64), groups, self._most_rows, self._most_bytes)
         self.evicted += len(self) - len(kept)
-        self.keep(kept, self.hands_over)
+        self._keep(kept, answered, self.hands_over)
         return kept
 
-    def keep(self, rows: Longs, hands_over: int = 0) -> None:
+    def keep(self, rows: Longs) -> None:
         """Drops the other rows, and numbers these from 0."""
+        self._keep(rows, self._answered_rows(), hands_over=0)
+
+    def _keep(self, rows: Longs, answered: Longs, hands_over: int) -> None:
         serials, sizes = np.frombuffer(self.serials, np.int64), np.frombuffer(self._sizes, np.int64)
-        new_rows, answered = np.full(len(sizes), -1), self._answered_rows()
+        new_rows = np.full(len(sizes), -1)
         new_rows[rows] = np.arange(len(rows))
         gone = np.flatnonzero((new_rows < 0) & (sizes > 0))
         self.handed_over += self.events(gone[serials[gone] <= hands_over].tolist())

@@ -74,7 +74,7 @@ class Replay:
         return tuple(self.buffer.entries[slice(*self.buffer.spans[row])].tolist())
 
     def evidence(self, rows: Longs) -> Lists:
-        starts, places = gathered(*self.buffer.spans[rows].T)
+        starts, places = gathered(*self.buffer.spans.take(rows, axis=0).T)
         return Lists(starts, self.buffer.entries[places])
 
     def fingerprints(self, rows: Longs) -> Ints:

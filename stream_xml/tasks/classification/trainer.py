@@ -195,7 +195,9 @@ class ClassificationTrainer(Trainer):
 
     def keep(self, rows: Longs) -> None:
         state, replay, counted = self._state, self._replay, self._state.labeller.rows[0]
-        count_rows(state, replay.buffer, np.delete(np.arange(counted), rows[rows < counted]), -1)
+        is_gone = np.ones(replay.count, np.bool_)
+        is_gone[rows] = False
+        count_rows(state, replay.buffer, np.flatnonzero(is_gone[:counted]), -1)
         state.counters[LABELLED] = replay.keep(rows)
         state.counters[ROWS] = len(rows)
         state.counters[FRESH] = np.searchsorted(rows, state.counters[FRESH])
