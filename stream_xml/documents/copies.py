@@ -21,7 +21,9 @@ class ModelLabelledCopies:
         return None if row is None or verified(self._documents.answers(row)) else row
 
     def concerns(self, event: Event) -> bool:
-        return event.id is None and (is_llm(event.source) or self.find(event) is not None)
+        if event.id is not None or not (self._serials or event.source):
+            return False
+        return is_llm(event.source) or self.find(event) is not None
 
     def note(self, event: Event, row: int) -> None:
         if event.id is None and is_llm(event.source) and self._documents.answers(row):

@@ -121,12 +121,43 @@ class LearnerLoop:
         self._serve_requests()
         rebuilding = None if self._changing else self._rebuilding  # the change would discard its result
         with self._shared:
-            if rebuilding and rebuilding.advance(self.learner, self.ledger.read, self._shed > Shed.NOTHING):
-                self.checkpoint_within(0)
+            is_behind = self._shed > Shed.NOTHING
+            has_adopted = rebuilding and rebuilding.advance(self.learner, self.ledger.read, is_behind)
+        if has_adopted:
+            self.checkpoint_within(0)
         if self._writing and self._writing.version.done():
             self._conclude(self._writing)
-        if self._is_checkpoint_due():
-            self._checkpoint(FLUSH_SECONDS)
+        if not self._is_checkpoint_due():
+            return self._read()
+        calibrated = self._changes if has_adopted else self._calibrate()  # adopting has done that
+        has_more = self._read()  # here, so that two pauses do not add up
+        self._checkpoint(FLUSH_SECONDS, calibrated)
+        return has_more
+
+    def checkpoint_within(self, seconds: float) -> None:
+        """Asks for a checkpoint, even if no event comes."""
+        self._changes += 1
+        self._due = min(self._due, self._clock.now() + seconds)
+
+    def finish(self, timeout: float = math.inf) -> None:
+        """Publish whatever is not yet in a snapshot, or raise."""
+        deadline = self._clock.now() + timeout
+        if self._writing:
+            self._await(self._writing, deadline)
+        if self._changes > self._saved_changes:
+            calibrated = self._calibrate()
+            writing = self._checkpoint(max(0.0, deadline - self._clock.now()), calibrated)
+            if writing is None:
+                raise StreamXmlError(f"The broker did not confirm the last predictions in time. {_RESUMES}")
+            if error := self._await(writing, deadline):
+                raise error
+
+    def _is_checkpoint_due(self) -> bool:
+        """Never without an interval: a file is published once, by `finish`, whatever happens in it."""
+        is_wanted = self._policy.checkpoint_seconds < math.inf and self._changes > self._saved_changes
+        return is_wanted and not self._writing and self._clock.now() >= self._due
+
+    def _read(self) -> bool:
         if self._outbox.is_full and not self._outbox.flush(FLUSH_SECONDS):
             self._store.check()
             self._ticked = self._clock.now()  # nothing is read, so feedback must not age
@@ -150,28 +181,6 @@ class LearnerLoop:
         for part in self._shared.slices(poll):
             self._learn(part)
         return True
-
-    def checkpoint_within(self, seconds: float) -> None:
-        """Asks for a checkpoint, even if no event comes."""
-        self._changes += 1
-        self._due = min(self._due, self._clock.now() + seconds)
-
-    def finish(self, timeout: float = math.inf) -> None:
-        """Publish whatever is not yet in a snapshot, or raise."""
-        deadline = self._clock.now() + timeout
-        if self._writing:
-            self._await(self._writing, deadline)
-        if self._changes > self._saved_changes:
-            writing = self._checkpoint(max(0.0, deadline - self._clock.now()))
-            if writing is None:
-                raise StreamXmlError(f"The broker did not confirm the last predictions in time. {_RESUMES}")
-            if error := self._await(writing, deadline):
-                raise error
-
-    def _is_checkpoint_due(self) -> bool:
-        """Never without an interval: a file is published once, by `finish`, whatever happens in it."""
-        is_wanted = self._policy.checkpoint_seconds < math.inf and self._changes > self._saved_changes
-        return is_wanted and not self._writing and self._clock.now() >= self._due
 
     def _learn(self, poll: Poll) -> None:
         ledger, recall, now = self.ledger, self._recall, self._clock.now()
@@ -326,19 +335,26 @@ class LearnerLoop:
         self._requests.append(request)
         self.checkpoint_within(0)
 
-    def _checkpoint(self, timeout: float) -> _Write | None:
-        """The delivery promise. The model and its position are published as one, or not at all."""
+    def _calibrate(self) -> int:
+        """Or the last labels of a quiet stream would support no target. Returns the changes so far."""
+        with self._shared:
+            self.learner.calibrate()
+        return self._changes
+
+    def _checkpoint(self, timeout: float, calibrated: int) -> _Write | None:
+        """The delivery promise. The model and its position are published as one, or not at all.
+
+        Changes after the first `calibrated` are published too, but call for another checkpoint.
+        """
         if not self._outbox.flush(timeout):  # a snapshot must never be ahead of what was sent
             return None
         started = self._clock.now()
         self.ledger.position = position = dict(self._inbox.position())
-        with self._shared:
-            self.learner.calibrate()  # or the last labels of a quiet stream would support no target
         parts = self.learner.to_parts()  # it takes long and changes nothing, so requests go on meanwhile
         version = self._store.publish(
             parts, self.ledger.to_part(), self._recall.seal() if self._recall else None
         )
-        self._writing = _Write(version, position, tuple(self._requests), self._changes, started)
+        self._writing = _Write(version, position, tuple(self._requests), calibrated, started)
         self._due = started + self._policy.checkpoint_seconds
         return self._writing
 

@@ -117,6 +117,17 @@ def test_a_failed_checkpoint_is_tried_again_though_nothing_new_has_come():
     assert (len(ports.writes), ports.loop.learner.model.version) == (2, "000001")
 
 
+def test_events_are_read_between_calibrating_and_copying_and_are_calibrated_by_the_next_checkpoint():
+    ports, read = Ports(), []
+    ports.loop.learner.calibrate = lambda: read.append(ports.loop.ledger.read)
+    ports.step(0, DOCUMENT)
+    for events in [DOCUMENT], []:
+        ports.step(10, *events)
+        ports.writes[-1].set_result("000001")
+    ports.step(100)
+    assert (read, len(ports.writes)) == ([1, 2], 2)
+
+
 def test_nothing_is_read_while_the_outbox_is_full():
     ports = Ports()
     ports.is_full, ports.flushes = True, False
