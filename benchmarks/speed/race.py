@@ -9,6 +9,8 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
+import numpy as np
+
 from benchmarks.datasets import DataSet
 from benchmarks.speed import ours, peers
 from benchmarks.speed.route import Route, Setting
@@ -82,17 +84,25 @@ def measure(folder: Path, name: str, seed: int) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         route = kind(Setting(list(data.shares), data.task == "multi", Path(scratch), seed))
         gc.freeze()  # or each route would pay for collections that walk the data sets
+        _touch_free_memory()
         count, seconds = route.fixed_cost(texts, labels)
+        _touch_free_memory()
         start = time.process_time()
         route.learn(texts, labels)
         learning = time.process_time() - start
         route.load()
+        _touch_free_memory()
         start = time.process_time()
         predictions = route.predict(questions)
         predicting = time.process_time() - start
         firsts = route.firsts(predictions)
     hits = (first in row["labels"] for first, row in zip(firsts, test, strict=True))
     return Result((len(train) - count) / (learning - seconds), len(test) / predicting, 100 * mean(hits))
+
+
+def _touch_free_memory() -> None:
+    """A virtual machine gives idle pages back to its host, and whichever route next needs them would pay."""
+    np.ones(512 << 20, np.uint8)
 
 
 def race(folder: Path, names: list[str], seeds: int) -> dict[str, Result]:
