@@ -32,11 +32,7 @@ from stream_xml.labels.prior import Prior
 from stream_xml.labels.spelling import Spelling
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.batch import Batch, Stages
-from stream_xml.learner.change_log import (
-    Logged,
-    log_from_part,
-    log_to_part,
-)
+from stream_xml.learner.change_log import Logged, log_from_part, log_to_part
 from stream_xml.learner.join import Document, Joiner
 from stream_xml.learner.migration import migrated, stored_settings
 from stream_xml.learner.model import SETTINGS, TAXONOMY, Model, reading_parts
@@ -304,6 +300,11 @@ class Learner:
         """Lets precision targets rest on the newest documents and labels, without waiting for more events."""
         self.rebuilding.calibrate(at_once=True)
         self.rebuilding.note_seen()
+
+    def finish_calibrating(self) -> None:
+        """Makes the calibration set that waits until it is read, if one does."""
+        if (guarantee := self.model.predictor.guarantee) and guarantee.renewal:
+            self.rebuilding.calibrate()
 
     def warm_up(self) -> None:
         """Compiles or loads the kernels, and changes nothing."""

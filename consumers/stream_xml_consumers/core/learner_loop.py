@@ -350,6 +350,8 @@ class LearnerLoop:
             return None
         started = self._clock.now()
         self.ledger.position = position = dict(self._inbox.position())
+        with self._shared:
+            self.learner.finish_calibrating()  # or the copy would, while requests use the model
         parts = self.learner.to_parts()  # it takes long and changes nothing, so requests go on meanwhile
         version = self._store.publish(
             parts, self.ledger.to_part(), self._recall.seal() if self._recall else None

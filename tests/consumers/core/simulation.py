@@ -205,6 +205,9 @@ class Tally(Learns):
     def calibrate(self):
         pass
 
+    def finish_calibrating(self):
+        pass
+
     def review_quarantine(self):
         return Outcome([], [], 0, 0, 0, None)
 

@@ -6,11 +6,14 @@ import pytest
 
 from stream_xml.errors import StreamXmlError
 from stream_xml.events.types import Event
+from stream_xml.learner.learner import Learner
+from stream_xml.learner.model import CALIBRATION
 from stream_xml.learner.outcome import Shed
 from stream_xml.snapshots import FencedError, StoreError
 from stream_xml_consumers.core.learner_loop import LearnerLoop, Policy
 from stream_xml_consumers.core.ledger import Ledger
 from stream_xml_consumers.core.ports import AdminRequest, Learns, Poll
+from stream_xml_consumers.core.sharing import SharedModel
 from stream_xml_consumers.core.shedding import Shedding
 from tests.consumers.core.simulation import Tally
 
@@ -126,6 +129,17 @@ def test_events_are_read_between_calibrating_and_copying_and_are_calibrated_by_t
         ports.writes[-1].set_result("000001")
     ports.step(100)
     assert (read, len(ports.writes)) == ([1, 2], 2)
+
+
+def test_a_calibration_that_falls_due_before_the_copy_is_made_while_no_request_has_the_model():
+    ports, shared, learner, made = Ports(), SharedModel(), Learner(), []
+    ports.loop = LearnerLoop(learner, Ledger(), ports, ports, ports, Policy(None, 10), ports, shared=shared)
+    guarantee, ports.publish = learner.model.predictor.guarantee, Mock()
+    rest_on = guarantee.rest_on
+    guarantee.rest_on = lambda known: (made.append(shared._turn.locked()), rest_on(known))
+    ports.step(0, DOCUMENT)
+    ports.step(10, *[Event(text=word, labels=word) for word in ("hot", "cold")] * 500)
+    assert (made, ports.publish.call_args.args[0][CALIBRATION]["labels"]) == ([True, True], 1000)
 
 
 def test_nothing_is_read_while_the_outbox_is_full():
