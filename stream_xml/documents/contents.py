@@ -104,9 +104,10 @@ class Contents:
         self._fill(-1)
         for number in self._stale:
             first, end = np.searchsorted(retained, [number * SERIALS, (number + 1) * SERIALS])
-            segment = self._segments.pop(number)
-            if first < end:
-                self._segments[number] = _only(segment, retained[first:end])
+            if first < end:  # in one step, since requests read documents during a checkpoint
+                self._segments[number] = _only(self._segments[number], retained[first:end])
+            else:
+                del self._segments[number]
         self._stale = set()
 
     def to_parts(self) -> Parts:

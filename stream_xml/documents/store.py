@@ -91,7 +91,8 @@ class DocumentStore:
         return own.vector if row is not None and (own := self.event(row)).text == event.text else None
 
     def answers(self, row: int) -> Answers:
-        return self.log.get(self.serials[row], ())
+        """An empty row has none, though it may share the serial number of the row before it."""
+        return self.log.get(self.serials[row], ()) if self._sizes[row] else ()
 
     def extend(self, events: Sequence[Event], answers: Sequence[Answers]) -> int:
         """Stops after the document that makes the store too large, and returns how many it has added."""

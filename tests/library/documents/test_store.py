@@ -3,6 +3,7 @@ from itertools import compress
 import numpy as np
 import pytest
 
+from stream_xml.documents import contents
 from stream_xml.documents.answers import Answer
 from stream_xml.documents.store import DocumentStore
 from stream_xml.errors import SnapshotError
@@ -79,6 +80,14 @@ def test_only_changed_segments_are_made_again_and_a_dropped_text_leaves_them():
     assert [b"secret" in b"".join(map(pack, parts.values())) for parts in (before, after)] == [True, False]
 
 
+def test_documents_can_be_read_while_their_segment_is_made_again(monkeypatch):
+    store, read, only = filled(3), [], contents._only
+    store.drop(1)
+    monkeypatch.setattr(contents, "_only", lambda *arguments: read.append(ids(store)) or only(*arguments))
+    store.to_parts()
+    assert read == [[0, 2]]
+
+
 def test_a_late_answer_rewrites_no_text():
     store = filled(10)
     before = store.to_parts()
@@ -100,6 +109,16 @@ def test_it_comes_back_from_its_parts_with_every_kind_of_content_and_its_answers
         answers,
         rich,
     )
+
+
+def test_an_empty_row_has_no_answers_before_or_after_saving():
+    store, answers = filled(3), (Answer((5,)),)
+    for row in 0, 2:
+        store.revise(row, answers)
+    store.drop(1)
+    store.add_empty(Event(text="again"))
+    for each in store, DocumentStore.from_parts(store.to_parts()):
+        assert [*map(each.answers, range(4))] == [answers, (), answers, ()]
 
 
 def test_a_missing_segment_is_noticed():
