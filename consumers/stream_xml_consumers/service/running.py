@@ -35,6 +35,7 @@ from stream_xml_consumers.service.resuming import ModelSetup
 from stream_xml_consumers.service.takeover import take_over
 from stream_xml_consumers.web.probes import serve_probes
 from stream_xml_consumers.web.server import listen, serve_api
+from stream_xml_consumers.workers.cluster import require_dask
 
 log = logging.getLogger(__name__)
 _T = TypeVar("_T")
@@ -65,6 +66,8 @@ class Service:
         store = Store(config.model.store)
         self._metrics.show_damage(lambda: store.damage_found)
         setup = None if config.role == "predictor" else self._setup or ModelSetup.read(config.model)
+        if setup and config.rebuild.cluster:
+            require_dask()  # before it takes the store from a learner that works
         with ExitStack() as stack:
             client = stack.enter_context(closing(open_client(config.kafka)))
             self.port = stack.enter_context(serve_probes(config.http, self.health, self.registry))

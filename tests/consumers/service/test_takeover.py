@@ -1,5 +1,6 @@
 """A learner that cannot work must not fence off one that does."""
 
+import sys
 from contextlib import ExitStack
 from unittest.mock import Mock
 
@@ -12,15 +13,16 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
-from stream_xml.errors import StreamXmlError
+from stream_xml.errors import StreamXmlError, UsageError
 from stream_xml.labels.prior import Prior
 from stream_xml.labels.taxonomy import Taxonomy
 from stream_xml.learner.learner import Learner
 from stream_xml.snapshots import FencedError, Retention, Store, Writer
-from stream_xml_consumers.config.schema import ModelConfig
+from stream_xml_consumers.config.schema import Config, ModelConfig, Rebuild
 from stream_xml_consumers.core.ledger import Ledger
 from stream_xml_consumers.kafka.cursor import Gap
 from stream_xml_consumers.service.resuming import ModelSetup
+from stream_xml_consumers.service.running import Service
 from stream_xml_consumers.service.takeover import take_over
 from tests.consumers.rig import documents
 
@@ -67,6 +69,15 @@ def take(store, setup=PLAIN, open_inbox=lambda position: Mock()):
 def test_a_configuration_that_the_model_refuses_fences_nobody(store, running, setup):
     with pytest.raises(StreamXmlError):
         take(store, setup)
+    running.check()
+
+
+def test_a_cluster_without_its_extra_fences_nobody(store, running, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.setattr("stream_xml_consumers.service.running.open_client", Mock(side_effect=AssertionError))
+    config = Config(model=ModelConfig(store=store.location), rebuild=Rebuild(cluster="tcp://dask:8786"))
+    with pytest.raises(UsageError, match=r"\[cluster\]"):
+        Service(config).run()
     running.check()
 
 
