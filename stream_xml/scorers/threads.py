@@ -20,7 +20,9 @@ _worker = threading.local()  # has `pool` on a thread that belongs to one
 
 def cores() -> int:
     """How many threads a rebuild uses by default. scikit-learn sets the variable in its parallel jobs."""
-    return min(usable_cores(), int(os.environ.get("NUMBA_NUM_THREADS", _MOST_THREADS)), _MOST_THREADS)
+    asked = os.environ.get("NUMBA_NUM_THREADS", "").strip()
+    limit = int(asked) if asked.isdecimal() else 0
+    return min(usable_cores(), limit or _MOST_THREADS, _MOST_THREADS)
 
 
 def map_tasks(work: Callable[[Shard], Result], shards: Iterable[Shard], threads: int) -> list[Result]:

@@ -4,7 +4,7 @@ import weakref
 import numpy as np
 import pytest
 
-from stream_xml.scorers.threads import map_shards
+from stream_xml.scorers.threads import cores, map_shards
 
 
 def test_shards_within_shards_keep_their_order_and_share_the_threads():
@@ -44,3 +44,10 @@ def test_finished_inner_shards_keep_no_array_alive_while_every_thread_is_busy():
 def test_an_inner_failure_comes_out():
     with pytest.raises(ZeroDivisionError):
         map_shards(lambda row: map_shards(lambda column: row / column, [2, 1, 0], 2), [1, 2, 3], 2)
+
+
+@pytest.mark.parametrize(("value", "threads"), [("2", 2), ("64", 3), ("", 3), ("auto", 3), ("0", 3)])
+def test_numbas_variable_limits_the_threads_if_it_is_a_count(monkeypatch, value, threads):
+    monkeypatch.setattr("stream_xml.scorers.threads.usable_cores", lambda: 3)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", value)
+    assert cores() == threads
