@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING
 
 from stream_xml.errors import UsageError
 from stream_xml_consumers.cli.flags import positive
-from stream_xml_consumers.cli.learning import rebuild, use_one_blas_thread
+from stream_xml_consumers.cli.learning import rebuild, report_held_answers, use_one_blas_thread
 from stream_xml_consumers.cli.stored import add_model_argument, changing, open_store, restore
 from stream_xml_consumers.terminal import say, write_data
 
@@ -84,6 +84,7 @@ class _StoredModel:
         from stream_xml.snapshots import AdminQueue
         from stream_xml_consumers.service.admin import learn_answers
 
+        self._has_changed |= bool(events)
         if not self._transaction:
             AdminQueue(self.store).ask("events", {"events": msgspec.to_builtins(events)})
             self._load()
@@ -94,7 +95,6 @@ class _StoredModel:
             self.learner.review_quarantine()
             self._ledger.read += len(events)
             self._ledger.learned += len(events) - (self.learner.waiting - waiting)
-            self._has_changed = True
             if (
                 self.learner.retains_nearly_all
                 and self.learner.rebuilds
@@ -103,6 +103,7 @@ class _StoredModel:
                 relearn(self.learner)  # as `train` does, so that the answers reach the documents like them
 
     def save(self) -> None:
+        from stream_xml.snapshots import AdminQueue
         from stream_xml_consumers.core.ledger import with_archive
         from stream_xml_consumers.files.archiving import archive_of_command
 
@@ -112,6 +113,9 @@ class _StoredModel:
                 archive.add_documents(self.learner.take_evicted())
                 state = with_archive(self._ledger.to_part(), archive.seal(archive.from_topics))
                 self._transaction.publish(self.learner.to_parts(), state)
+        elif self._has_changed and self.learner.rebuilds:
+            AdminQueue(self.store).ask("rebuild")  # its schedule would wait for events, which may never come
+            say("The running learner now rebuilds. The answers have their full effect once it has finished.")
 
     def _load(self) -> None:
         from stream_xml_consumers.core.restoring import checkpoint_of
@@ -211,17 +215,14 @@ def _report(asker: Asker, replies: Sequence[Reply], source: str, model: _StoredM
         say(f"warning: no answer for {count:,} of the documents. {cause}")
     if not (answers := [reply for reply in replies if not reply.retract]):
         return
-    nones, flags = (
-        sum(not reply.labels for reply in answers),
-        ["--source", source, "--model", model.store.location],
-    )
+    nones, store = sum(not reply.labels for reply in answers), model.store.location
     say(
-        f"Version {model.store.newest()} has {len(answers):,} new model-labelled answers. "
-        f"In {nones:,} of them, none of the labels offered fits."
+        f"Version {model.store.newest()} has {len(answers):,} new model-labelled answers."
+        + f" In {nones:,} of them, none of the labels offered fits." * bool(nones)
     )
-    if held := model.learner.held_answers():
-        say(f"warning: the quarantine holds {held:,} answers. See `stream-xml answers list --status held`.")
-    say(f"  To undo this source's answers: stream-xml answers undo {shlex.join(flags)}")
+    flags = shlex.join(["--source", source, "--model", store])
+    say(f"  To undo this source's answers: stream-xml answers undo {flags}")
+    report_held_answers(model.learner, store)
 
 
 def _name(text: str) -> str:

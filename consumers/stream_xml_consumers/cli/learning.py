@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shlex
 from typing import TYPE_CHECKING, Any, Literal
 
 from stream_xml.errors import UsageError
@@ -171,3 +172,14 @@ def rebuild(learner: Learner) -> None:
     learner.adopt(rebuilt)
     if rebuilt.report.verdict != "skipped":
         say(str(rebuilt.report))
+
+
+def report_held_answers(learner: Learner, store: str) -> None:
+    if held := learner.held_answers():
+        flags = f"--status held --model {shlex.quote(store)}"
+        say(
+            f"warning: the model holds {held:,} answer{'s' * (held > 1)} that it has not learned, from a run "
+            "that contradicts what is well established.",
+        )
+        say(f"  To see them:   stream-xml answers list {flags}")
+        say(f"  To learn them: stream-xml answers restore {flags}")

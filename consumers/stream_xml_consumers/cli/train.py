@@ -8,7 +8,6 @@ examples:
 from __future__ import annotations
 
 import argparse
-import shlex
 import time
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -19,6 +18,7 @@ from stream_xml_consumers.cli.learning import (
     add_learning_arguments,
     chosen_settings,
     rebuild,
+    report_held_answers,
     settings_for_new_model,
     side_information,
     use_one_blas_thread,
@@ -152,7 +152,7 @@ def learn_files(
         say(f"New labels: {', '.join(new[:10])}{f', and {len(new) - 10:,} more' * (len(new) > 10)}.")
     say(f"Learned from {events:,} events. Saved version {model.version}, with {labels:,} labels.")
     _report_evictions(learner, learner.evicted - evicted_before, archive)
-    _report_held_answers(learner, arguments.model)
+    report_held_answers(learner, arguments.model)
     if for_labelling:
         return
     if model.predictor.goes_by_names:
@@ -187,17 +187,6 @@ def _report_evictions(learner: Learner, evicted: int, archive: Archiving) -> Non
         )
     if archive.has_expired:
         say("warning: the archive is full, so later answers will not find its oldest documents.")
-
-
-def _report_held_answers(learner: Learner, store: str) -> None:
-    if held := learner.held_answers():
-        flags = f"--status held --model {shlex.quote(store)}"
-        say(
-            f"warning: the model holds {held:,} answer{'s' * (held > 1)} that it has not learned, from a run "
-            "that contradicts what is well established.",
-        )
-        say(f"  To see them:   stream-xml answers list {flags}")
-        say(f"  To learn them: stream-xml answers restore {flags}")
 
 
 def _tend_blanked_labels(learner: Learner, intake: Intake, withdraw: bool) -> bool:

@@ -148,6 +148,15 @@ def test_a_running_service_learns_the_answers(run, start, llm, web):
 
 
 @pytest.mark.slow
+def test_a_running_service_is_asked_to_rebuild_with_the_answers(run, start, llm, web):
+    start("--task single")
+    before = load_learner("m").history.requests
+    assert web().api_port
+    assert "now rebuilds" in run(f"{llm.ask} 5").err
+    assert load_learner("m").history.requests == before + 1
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_run_that_is_stopped_loses_no_reply_and_pays_for_none_again(run, start, llm, number):
     start()
