@@ -35,17 +35,21 @@ def run(arguments: argparse.Namespace) -> None:
     config = read_config(arguments)
     schemas = open_schemas(config.registry)
     last = None if arguments.all else arguments.last
+    is_empty = True
     with closing(open_client(config.kafka)) as client, suppress(KeyboardInterrupt):
         for messages in browse(client, config.topics.predictions, last=last, follow=not arguments.no_follow):
             if schemas:
                 schemas.fetch(messages)
             for message in messages:
+                is_empty = False
                 try:
                     fields = schemas.value(message) if schemas else None
                     shown = parse_object(message.value or b"") if fields is None else _without_nulls(fields)
                     write_data(msgspec.json.encode(shown) + b"\n")
                 except EventError as error:
                     say(printable(f"warning: {message.place} is not a prediction. {error}"))
+    if is_empty and arguments.no_follow:
+        say(f"There are no predictions in {config.topics.predictions}. Without --no-follow, it would wait.")
 
 
 def _without_nulls(value: Any) -> Any:

@@ -114,6 +114,12 @@ def test_train_and_serve_take_turns_on_one_store(site, tmp_path):
     assert site.ledger().position[site.events]["offsets"] == [1]
 
 
+def test_tail_says_when_there_is_nothing_to_print(site):
+    ran = site.create().run("tail", "--no-follow")
+    assert (ran.returncode, ran.stdout) == (0, "")
+    assert f"There are no predictions in {site.predictions}." in ran.stderr
+
+
 def test_send_tail_and_dead_letters(site, client, tmp_path):
     (file := tmp_path / "tickets.csv").write_text(
         "id,text,label\n1,money back,refund\n2,cannot log in,access\n"
