@@ -130,7 +130,9 @@ def _tell_support(model: Model, request: Request, *, fills: bool) -> None:
     if not (request.has_target and model.predictor.guarantee):
         return
     is_hinted = (request.conditioned or fills) and model.takes_hints and not model.taxonomy.is_flat
-    for depth, start in enumerate(["", "Where a row gives its top-level branch: "][: 1 + is_hinted]):
+    for depth in range(1 + is_hinted):
         for support in model.predictor.guarantee.cuts(request, depth).supports:
-            said = start + describe(support, model.taxonomy)
+            said = describe(support, model.taxonomy)
+            if depth:
+                said = f"Where a row gives its top-level branch, {said[0].lower()}{said[1:]}"
             say(said if support.precision else f"warning: {said} {REMEDY * (depth == is_hinted)}".rstrip())
