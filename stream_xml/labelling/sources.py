@@ -13,7 +13,6 @@ from stream_xml.learner.selection import Listed
 from stream_xml.learner.wording import wording_of
 
 _MOST_SOURCES, _MOST_HELD = 200, 50
-_FEWEST_TO_RATE = 20  # answers
 
 
 class Source(Struct):
@@ -75,13 +74,7 @@ def sources_of(turn: Turn) -> Sources:
                     says = wording_of(own.entries, learner.model.taxonomy.label)
                     held.append(HeldAnswer(arrival, own.source or "", says, card_of(learner, document)))
     sources = [
-        Source(
-            name,
-            own["counts"],
-            own["held"],
-            own["undone"],
-            rated.get(name or None) if own["counts"] + own["held"] >= _FEWEST_TO_RATE else None,
-        )
+        Source(name, own["counts"], own["held"], own["undone"], rated.get(name or None))
         for name, own in sorted(counts.items(), key=lambda item: -item[1].total())[:_MOST_SOURCES]
     ]
     return Sources(sources, held[::-1])

@@ -123,7 +123,7 @@ class Learner:
         return self.rebuilding.are_on
 
     def reliabilities(self) -> dict[str | None, float]:
-        """By source: the estimated share of its recent answers that are right."""
+        """By source, once it has given enough: the estimated share of its recent answers that are right."""
         return self.trainer.screening.reliabilities() if self.trainer.screening else {}
 
     def held_answers(self) -> int:

@@ -92,7 +92,8 @@ class CrossFitting:
     def _model(self, fold: int) -> Model:
         if not self.model.cache_info().currsize:
             self._tell(
-                f"The model has met these rows. Learning up to {_FOLDS} others, each without some of them."
+                "The model has met these rows, so it would be too sure of them. "
+                f"Training up to {_FOLDS} models that have not."
             )
         events = [each for each in self._documents if _key(each) % _FOLDS != fold or self._has_leaf(each)]
         own = self._learner

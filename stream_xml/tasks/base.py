@@ -191,7 +191,7 @@ class Screening(Protocol):
         """About how many of a source's last thousand answers there have been."""
 
     def reliabilities(self) -> dict[str | None, float]:
-        """By source: the estimated share of its recent answers that are right."""
+        """By source, once it has given enough: the estimated share of its recent answers that are right."""
 
 
 class RebuildSource(Protocol):

@@ -71,6 +71,7 @@ def _learn(learner: Learner, request: Mapping[str, Any]) -> None:
     except msgspec.ValidationError as error:
         raise UsageError(str(error)) from None
     learn_answers(learner, events)
+    learner.review_quarantine()  # as at the end of a file: no more events may come for a long time
 
 
 def learn_answers(learner: Learner, events: Sequence[Event]) -> None:

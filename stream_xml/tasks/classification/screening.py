@@ -14,7 +14,7 @@ from stream_xml.tasks._kernels import Screened
 from stream_xml.tasks.classification._kernels.bursts import LABELS, empty_bursts
 from stream_xml.tasks.classification._kernels.claims import Guess
 from stream_xml.tasks.classification._kernels.screening import BURSTS, KEPT, TESTS, Screen, is_sorted
-from stream_xml.tasks.classification._kernels.trust import SOURCES, Trust, reliability
+from stream_xml.tasks.classification._kernels.trust import ENOUGH, SOURCES, Trust, reliability
 from stream_xml.tasks.classification.replay import GUESSES
 
 _SAVED = ("nats", "onsets", "is_raised", "usual", "exempt_until", "total")
@@ -88,7 +88,7 @@ class Screening:
         return {
             name: reliability(tallies[number])
             for name, number in self.numbers.items()
-            if tallies[number].any()
+            if tallies[number].sum() >= ENOUGH
         }
 
     def to_part(self) -> Part:

@@ -120,11 +120,11 @@ def test_series_are_bounded_however_many_labels_and_sources_come():
 
 
 def test_a_held_run_is_counted_and_names_its_source_however_many_came_before():
-    rows = [(event.text, truth) for event, truth, _ in tickets(1600) if truth]
-    good = [Event(text=text, labels=truth, source=f"team {n % 25}") for n, (text, truth) in enumerate(rows)]
-    watched = Watched().feed(good[:1000])
+    rows = [(event.text, truth) for event, truth, _ in tickets(2000) if truth]
+    good = [Event(text=text, labels=truth, source=f"team {n % 22}") for n, (text, truth) in enumerate(rows)]
+    watched = Watched().feed(good[:1400])
     assert not watched.series("held_answers_total")
-    watched.feed([Event(text=text, labels="late", source="macro") for text, _ in rows[1000:]])
+    watched.feed([Event(text=text, labels="late", source="macro") for text, _ in rows[1400:]])
     held, released = (watched.series(f"{name}_answers_total").get("", 0) for name in ("held", "released"))
     assert held - released == watched.learner.held_answers() > 400
     assert watched.series("quarantines_total") == {"macro": 1}

@@ -231,6 +231,13 @@ def test_another_sources_early_answer_is_not_held_with_a_macros(trained):
     assert held == {"macro"}
 
 
+def test_a_source_has_no_reliability_until_it_has_given_enough_answers(trained):
+    learner = trained()
+    for seed, is_rated in (1, False), (2, True):
+        learner.process(stream(40, seed, noisy(1), source="new"))
+        assert ("new" in learner.reliabilities()) == is_rated
+
+
 def test_a_lone_noisy_source_keeps_its_weight():
     assert set(taught(stream(1500, 0, noisy(0.4))).trainer.to_part()["screen"]["weights"]) == {1}
 

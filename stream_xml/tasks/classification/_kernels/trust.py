@@ -9,7 +9,7 @@ from stream_xml._jit.compiler import tight_kernel
 from stream_xml.tasks.classification._kernels.replay import ReplayBuffer
 
 SOURCES = 256  # more than this share their places
-_MEMORY, _ENOUGH = 1000.0, 50.0  # answers
+_MEMORY, ENOUGH = 1000.0, 50.0  # answers
 _RUNNER_UP = 0.3  # of an honest source's misses, at least this share name the model's second guess
 _SHARPNESS, _LEAST = 4, 0.01  # a wrong answer does more harm than a right one does good
 _STEP = 1.25  # the least factor by which a weight changes, since a change visits every row
@@ -44,7 +44,7 @@ def reliability(tallies: Doubles) -> float:
     """The share of a source's answers that seem right, though it may get only the hard documents."""
     count, misses = tallies[0] + tallies[1] + tallies[2], tallies[1] + tallies[2]
     unexplained = misses - tallies[1] / _RUNNER_UP - 2 * np.sqrt(misses)
-    return float(1 - max(unexplained, 0.0) / count) if count >= _ENOUGH else 1.0
+    return float(1 - max(unexplained, 0.0) / count) if count >= ENOUGH else 1.0
 
 
 @tight_kernel
@@ -53,7 +53,7 @@ def reweigh(trust: Trust, buffer: ReplayBuffer, rows: int) -> None:
     best = _LEAST
     for source in range(SOURCES):
         tallies = trust.tallies[source]
-        if tallies[0] + tallies[1] + tallies[2] >= _ENOUGH:
+        if tallies[0] + tallies[1] + tallies[2] >= ENOUGH:
             best = max(best, reliability(tallies))
     for source in range(SOURCES):
         old, new = (
