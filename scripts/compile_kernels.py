@@ -174,7 +174,10 @@ def missed():
     A kernel that only other kernels call is compiled into them.
     """
     for found in pkgutil.walk_packages(stream_xml.__path__, "stream_xml."):
-        module = importlib.import_module(found.name)
+        try:
+            module = importlib.import_module(found.name)
+        except ModuleNotFoundError:  # it needs an extra that this image lacks, and so cannot run there
+            continue
         kernels = {name: value for name, value in vars(module).items() if isinstance(value, Dispatcher)}
         statements = ast.parse(Path(module.__file__).read_bytes()).body
         python = [each for each in statements if getattr(each, "name", None) not in kernels]
