@@ -92,7 +92,6 @@ class _StoredModel:
             self.learner.hand_over_evicted(sys.maxsize)  # answers take room too
             waiting = self.learner.waiting
             learn_answers(self.learner, events)
-            self.learner.review_quarantine()
             self._ledger.read += len(events)
             self._ledger.learned += len(events) - (self.learner.waiting - waiting)
             if (

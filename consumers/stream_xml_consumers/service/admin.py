@@ -71,13 +71,13 @@ def _learn(learner: Learner, request: Mapping[str, Any]) -> None:
     except msgspec.ValidationError as error:
         raise UsageError(str(error)) from None
     learn_answers(learner, events)
-    learner.review_quarantine()  # as at the end of a file: no more events may come for a long time
 
 
 def learn_answers(learner: Learner, events: Sequence[Event]) -> None:
     """Feedback on a document that was evicted meanwhile waits for it, as any late label does."""
     for _, error in learner.process(events).rejections:
         log.warning("An answer could not be learned. %s", error)
+    learner.review_quarantine()  # as at the end of a file: no more events may come for a long time
 
 
 def _relearn(learner: Learner) -> Iterator[None]:
