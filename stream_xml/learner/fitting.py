@@ -21,7 +21,8 @@ def fit(
     renew_table(learner, events, len(events))
     for start in range(0, len(events), _BATCH):
         on_learned(learner.process(events[start : start + _BATCH]).learned)
-    learner.calibrate()
     if rebuild and learner.rebuilds:
-        learner.adopt(learner.rebuild(cross_fits=cross_fits))
+        learner.adopt(learner.rebuild(cross_fits=cross_fits))  # which also calibrates
+    else:
+        learner.calibrate()
     return learner.model
